@@ -1,0 +1,7 @@
+//! What the hardware defines: instructions, descriptors and the state that a shader starts in.
+
+pub mod memory;
+pub mod state;
+
+pub use memory::GuestMemory;
+pub use state::{Arch, WaveSize};

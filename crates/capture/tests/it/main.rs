@@ -1,0 +1,5 @@
+//! Captures and code objects, through the public API.
+
+mod captures;
+mod code_objects;
+mod memory;

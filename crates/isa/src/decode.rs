@@ -15,6 +15,9 @@ pub enum DecodeError {
     /// No instruction of either profile starts with this word.
     #[error("{0:#010x} is not an RDNA2 instruction")]
     Unknown(u32),
+    /// The word is no instruction here, and has the form of one in the generation named.
+    #[error("{0:#010x} is not an RDNA2 instruction: this looks like code for {1}")]
+    OtherGeneration(u32, &'static str),
     /// The opcode belongs to the other profile.
     #[error("{0} exists only in {arch}", arch = if .0.row().exists_in(Arch::Gfx1030) { "gfx1030" } else { "gfx1013" })]
     OtherProfile(Opcode),
@@ -68,6 +71,8 @@ static INDEX: [Index; 2] = [build_index(Arch::Gfx1030), build_index(Arch::Gfx101
 #[inline(always)]
 fn classify(w0: u32, w1: u32) -> Option<(Family, u32)> {
     Some(match w0 >> 23 {
+        // Only a word of zeros is `v_illegal`.
+        0x000..=0x003 if w0 != 0 => return None,
         0x000..=0x0f7 => (Family::Vop2, bits(w0, 25, 6)),
         0x0f8..=0x0fb => (Family::Vopc, bits(w0, 17, 8)),
         0x0fc..=0x0ff => (Family::Vop1, bits(w0, 9, 8)),
@@ -92,14 +97,31 @@ fn classify(w0: u32, w1: u32) -> Option<(Family, u32)> {
     })
 }
 
+/// Recognises other generations by formats and opcodes that nearly all of their shaders use and RDNA2 leaves free.
+#[cold]
+fn unknown(word: u32) -> DecodeError {
+    let generation = match word >> 16 {
+        // Scalar loads.
+        0xc000..=0xc3ff => "GCN",
+        // Exports and VOP3 in one, buffers and images in the other.
+        0xc400..=0xc7ff | 0xd000..=0xd3ff => "GCN or RDNA4",
+        // `s_endpgm`, messages and barriers, then interpolation.
+        0xbfb0..=0xbfbf | 0xcd00..=0xceff => "RDNA3 or later",
+        // Waits, samples, then flat memory.
+        0xbfc0..=0xbfc9 | 0xe400..=0xe7ff | 0xec00..=0xeeff => "RDNA4 or later",
+        _ => return DecodeError::Unknown(word),
+    };
+    DecodeError::OtherGeneration(word, generation)
+}
+
 /// Decodes the instruction that `words` starts with. [`MAX_INST_WORDS`] words are always enough.
 pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
     let word = |index: usize| words.get(index).copied().unwrap_or(0);
     let (w0, w1) = (*words.first().ok_or(DecodeError::Truncated)?, word(1));
-    let (format, code) = classify(w0, w1).ok_or(DecodeError::Unknown(w0))?;
+    let (format, code) = classify(w0, w1).ok_or_else(|| unknown(w0))?;
     let slot = base(format) + code as usize;
     let Some(op) = INDEX[arch as usize][slot] else {
-        return Err(INDEX[1 - arch as usize][slot].map_or(DecodeError::Unknown(w0), DecodeError::OtherProfile));
+        return Err(INDEX[1 - arch as usize][slot].map_or_else(|| unknown(w0), DecodeError::OtherProfile));
     };
     let row = op.row();
     let mut inst = Inst {

@@ -409,6 +409,7 @@ table! {
         0x68 v_swaprel_b32 (B32 -> B32) [READS_DST WRITES_SRC READS_M0 RELATIVE_DST RELATIVE_SRC NO_VOP3];
     }
     Vop2 {
+        0x00 v_illegal (->) [NO_VOP3];
         0x01 v_cndmask_b32 (B32 B32 Mask -> B32);
         0x02 v_dot2c_f32_f16 (PkF16 PkF16 F32 -> F32) [ACCUMULATES NO_VOP3 ONLY_GFX1030];
         0x03 v_add_f32 (F32 F32 -> F32);

@@ -1,0 +1,452 @@
+//! Appends instructions to a program, folding and numbering them on the way. Each costs constant time.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::{Class, Construct, ConstructId, Func, Inst, Op, Traits, Ty, Value};
+
+/// How a float operation rounds and treats denormals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatMode(pub u8);
+
+impl FloatMode {
+    /// The mode for type `ty` under the hardware's `FLOAT_MODE` byte.
+    #[inline]
+    pub fn of(register: u8, ty: Ty) -> Self {
+        let fields = if ty == Ty::B32 { register } else { register >> 2 };
+        Self(fields & 3 | (!fields >> 2) & 12)
+    }
+
+    /// 0 to nearest even, 1 up, 2 down, 3 toward zero.
+    pub const fn rounding(self) -> u8 {
+        self.0 & 3
+    }
+
+    /// Whether a denormal operand counts as zero.
+    pub const fn flushes_input(self) -> bool {
+        self.0 & 4 != 0
+    }
+
+    /// Whether a denormal result becomes zero.
+    pub const fn flushes_output(self) -> bool {
+        self.0 & 8 != 0
+    }
+}
+
+/// A value, or a `u32` that stands for its `B32` constant.
+pub trait Operand: Copy {
+    /// The value.
+    fn value(self, builder: &mut Builder) -> Value;
+}
+
+impl Operand for Value {
+    #[inline]
+    fn value(self, _: &mut Builder) -> Value {
+        self
+    }
+}
+
+impl Operand for u32 {
+    #[inline]
+    fn value(self, builder: &mut Builder) -> Value {
+        builder.const32(self)
+    }
+}
+
+/// A program under construction. It dereferences to the [`Func`], to look at what is there.
+#[derive(Debug, Default)]
+pub struct Builder {
+    /// The program so far.
+    pub func: Func,
+    /// The guest instruction that new instructions come from.
+    pub origin: u32,
+    /// The hardware's `FLOAT_MODE` byte for new float operations.
+    pub float_mode: u8,
+    /// Whether to leave every instruction as it is written.
+    pub literal: bool,
+    /// Pure instructions by their contents, with linear probing. 0 is an empty slot.
+    numbers: Vec<u32>,
+    numbered: usize,
+    /// The open constructs, each with the start of its current arm.
+    open: Vec<(ConstructId, Value)>,
+    /// The ranges of finished arms, in order.
+    hidden: Vec<(Value, Value)>,
+    terminated: bool,
+}
+
+impl Deref for Builder {
+    type Target = Func;
+
+    #[inline]
+    fn deref(&self) -> &Func {
+        &self.func
+    }
+}
+
+impl DerefMut for Builder {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Func {
+        &mut self.func
+    }
+}
+
+#[inline]
+fn hash(inst: &Inst) -> usize {
+    let [a, b, c] = inst.args.map(|arg| u64::from(arg.0));
+    let mixed = (a | b << 32) ^ (c << 16) ^ (inst.op as u64) << 52;
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32).wrapping_mul(0xff51_afd7_ed55_8ccd) >> 36) as usize
+}
+
+macro_rules! shorthands {
+    ($($name:ident $op:ident),*) => {$(
+        #[doc = concat!("[`Op::", stringify!($op), "`].")]
+        #[inline]
+        pub fn $name(&mut self, a: impl Operand, b: impl Operand) -> Value {
+            self.op2(Op::$op, a, b)
+        }
+    )*};
+}
+
+impl Builder {
+    /// Starts an empty program of roughly `expected` instructions, keeping the memory of the last.
+    pub fn reset(&mut self, expected: usize) {
+        let Self { func, origin, float_mode, literal: _, numbers, numbered, open, hidden, terminated } = self;
+        func.clear();
+        numbers.clear();
+        numbers.resize((2 * expected).next_power_of_two().max(128), 0);
+        open.clear();
+        hidden.clear();
+        (*origin, *float_mode, *numbered, *terminated) = (0, 0xf0, 0, false);
+        func.push(Inst::new(Op::Undef, Ty::B32, &[]), 0, 0);
+        for (ty, bits) in [(Ty::Bool, 0), (Ty::Bool, 1), (Ty::B32, 0), (Ty::B32, 1), (Ty::B32, u32::MAX)] {
+            func.push(Inst::constant(ty, bits.into()), 0, bits);
+        }
+    }
+
+    /// The constant with these bits.
+    #[inline]
+    pub fn constant(&mut self, ty: Ty, bits: u64) -> Value {
+        match ty {
+            Ty::Bool => Value(Value::FALSE.0 + (bits & 1) as u32),
+            Ty::B32 => self.const32(bits as u32),
+            _ => self.number(Inst::constant(ty, bits & ty.ones()), bits as u32),
+        }
+    }
+
+    /// A `B32` constant.
+    #[inline]
+    pub fn const32(&mut self, bits: u32) -> Value {
+        match bits {
+            0 => Value::ZERO,
+            1 => Value::ONE,
+            u32::MAX => Value::ONES,
+            _ => self.number(Inst::constant(Ty::B32, bits.into()), bits),
+        }
+    }
+
+    /// A float constant of type `ty`.
+    pub fn float(&mut self, ty: Ty, value: f64) -> Value {
+        self.constant(ty, crate::eval::float_bits(ty, value))
+    }
+
+    /// A piece of launch state that is at most `max`.
+    pub fn input(&mut self, op: Op, ty: Ty, imm: u32, max: u32) -> Value {
+        let mut inst = Inst::new(op, ty, &[]).with_imm(imm);
+        inst.class = self.class_of(op, &[]);
+        match u32::MAX.checked_shr(max.leading_zeros()) {
+            Some(bits) => self.number(inst, bits),
+            None => self.constant(ty, 0),
+        }
+    }
+
+    /// Adds an instruction without a list, or returns an equal value.
+    #[inline]
+    pub fn add_inst(&mut self, mut inst: Inst) -> Value {
+        let traits = inst.op.traits();
+        if traits.has(Traits::PURE)
+            && !self.literal
+            && let Some(folded) = self.fold(&mut inst)
+        {
+            return folded;
+        }
+        let mut operands = inst;
+        inst.class = self.class_of(inst.op, operands.operands_mut());
+        if !traits.has(Traits::PURE) {
+            return self.append(inst, u32::MAX);
+        }
+        let bits = if inst.ty == Ty::B32 { self.bits_of(&inst) } else { u32::MAX };
+        if bits == 0 && !self.literal { Value::ZERO } else { self.number(inst, bits) }
+    }
+
+    /// Appends an instruction whose class is set, without folding or numbering it.
+    #[inline]
+    pub fn append(&mut self, inst: Inst, maybe_set: u32) -> Value {
+        self.func.push(inst, self.origin, maybe_set)
+    }
+
+    /// Adds an operation that takes a list. It is neither folded nor numbered.
+    pub fn list(&mut self, op: Op, ty: Ty, aux: u8, imm: u32, operands: &[Value]) -> Value {
+        let args = [Value(self.pool.len() as u32), Value(operands.len() as u32), Value(imm)];
+        self.func.pool.extend_from_slice(operands);
+        self.append(Inst { op, ty, class: self.class_of(op, operands), aux, args }, u32::MAX)
+    }
+
+    /// Adds an ALU operation whose result has type `ty`, in the current float mode.
+    #[inline]
+    pub fn typed(&mut self, op: Op, ty: Ty, operands: &[Value]) -> Value {
+        let mut inst = Inst::new(op, ty, operands);
+        if op.is(Traits::FLOAT) {
+            inst.aux = FloatMode::of(self.float_mode, if ty == Ty::Bool { self[operands[0]].ty } else { ty }).0;
+        }
+        self.add_inst(inst)
+    }
+
+    /// The type of `a`, or of `b` if `a` is `UNDEF`.
+    #[inline]
+    fn common_type(&self, a: Value, b: Value) -> Ty {
+        self[if a == Value::UNDEF { b } else { a }].ty
+    }
+
+    /// Adds a unary operation. For `FConvert`, `SToF` and `UToF`, use [`Self::typed`].
+    #[inline]
+    pub fn op1(&mut self, op: Op, a: impl Operand) -> Value {
+        let a = a.value(self);
+        let ty = match op {
+            Op::Lo | Op::Hi | Op::HalfBits | Op::FToS | Op::FToU => Ty::B32,
+            Op::Half => Ty::F16,
+            _ if op.is(Traits::TEST) => Ty::Bool,
+            _ => self[a].ty,
+        };
+        self.typed(op, ty, &[a])
+    }
+
+    /// Adds a binary operation.
+    #[inline]
+    pub fn op2(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
+        let (a, b) = (a.value(self), b.value(self));
+        let ty = match op {
+            Op::Pack => Ty::B64,
+            Op::ReadFirst => self[b].ty,
+            _ if op.is(Traits::TEST) => Ty::Bool,
+            _ => self.common_type(a, b),
+        };
+        self.typed(op, ty, &[a, b])
+    }
+
+    /// Adds a ternary operation.
+    #[inline]
+    pub fn op3(&mut self, op: Op, a: impl Operand, b: impl Operand, c: impl Operand) -> Value {
+        let (a, b, c) = (a.value(self), b.value(self), c.value(self));
+        self.typed(op, self.common_type(b, c), &[a, b, c])
+    }
+
+    shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor, shl Shl, shr Shr, sar Sar, min_u MinU, max_u MaxU);
+    shorthands!(eq Eq, lt_u LtU, lt_s LtS, pack Pack, fadd FAdd, fsub FSub, fmul FMul);
+
+    /// [`Op::Not`].
+    #[inline]
+    pub fn not(&mut self, a: Value) -> Value {
+        self.op1(Op::Not, a)
+    }
+
+    /// a != b.
+    #[inline]
+    pub fn ne(&mut self, a: impl Operand, b: impl Operand) -> Value {
+        let equal = self.eq(a, b);
+        self.not(equal)
+    }
+
+    /// a <= b, unsigned.
+    #[inline]
+    pub fn le_u(&mut self, a: impl Operand, b: impl Operand) -> Value {
+        let above = self.lt_u(b, a);
+        self.not(above)
+    }
+
+    /// [`Op::Select`].
+    #[inline]
+    pub fn select(&mut self, cond: Value, a: impl Operand, b: impl Operand) -> Value {
+        self.op3(Op::Select, cond, a, b)
+    }
+
+    /// The `width` bits of `a` from bit `offset`, zero-extended.
+    #[inline]
+    pub fn field(&mut self, a: Value, offset: impl Operand, width: impl Operand) -> Value {
+        self.op3(Op::FieldU, a, offset, width)
+    }
+
+    /// The low and the high half of a `B64`.
+    #[inline]
+    pub fn halves(&mut self, a: Value) -> [Value; 2] {
+        [self.op1(Op::Lo, a), self.op1(Op::Hi, a)]
+    }
+
+    /// Word `index` of a tuple.
+    #[inline]
+    pub fn extract(&mut self, tuple: Value, index: u32) -> Value {
+        self.add_inst(Inst::new(Op::Extract, Ty::B32, &[tuple]).with_imm(index))
+    }
+
+    /// The visible instruction equal to `inst`, which is appended if there is none.
+    #[inline]
+    fn number(&mut self, inst: Inst, maybe_set: u32) -> Value {
+        let wrap = self.numbers.len() - 1;
+        let mut slot = hash(&inst) & wrap;
+        while self.numbers[slot] != 0 {
+            let known = Value(self.numbers[slot]);
+            if self.func[known] == inst {
+                if self.is_visible(known) {
+                    return known;
+                }
+                break;
+            }
+            slot = (slot + 1) & wrap;
+        }
+        let value = self.append(inst, maybe_set);
+        self.numbers[slot] = value.0;
+        self.numbered += 1;
+        if self.numbered * 2 > wrap {
+            self.grow();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let wrap = self.numbers.len() * 4 - 1;
+        for known in std::mem::replace(&mut self.numbers, vec![0; wrap + 1]) {
+            if known != 0 {
+                let mut slot = hash(&self.func[Value(known)]) & wrap;
+                while self.numbers[slot] != 0 {
+                    slot = (slot + 1) & wrap;
+                }
+                self.numbers[slot] = known;
+            }
+        }
+    }
+
+    /// Whether the next instruction may use `value`.
+    #[inline]
+    pub fn is_visible(&self, value: Value) -> bool {
+        if self.hidden.last().is_none_or(|&(_, end)| end <= value) || self.as_const(value).is_some() {
+            return true;
+        }
+        let next = self.hidden.partition_point(|&(_, end)| end <= value);
+        value < self.hidden[next].0
+    }
+
+    /// Whether execution can reach the next instruction.
+    #[inline]
+    pub fn is_reachable(&self) -> bool {
+        !self.terminated
+    }
+
+    /// The innermost open construct.
+    pub fn innermost(&self) -> Option<ConstructId> {
+        self.open.last().map(|&(id, _)| id)
+    }
+
+    fn control(&mut self, op: Op, operand: Value, index: u32, id: ConstructId) -> Value {
+        self.append(Inst::new(op, Ty::Void, &[operand, Value(index), Value(id)]), 0)
+    }
+
+    /// Opens a construct. `operand` is `UNDEF` for a `Loop` or a `Scope`.
+    pub fn begin(&mut self, op: Op, operand: Value) -> ConstructId {
+        let id = self.constructs.len() as ConstructId;
+        let start = self.control(op, operand, 0, id);
+        let (parent, depth) = (self.innermost(), self.open.len() as u32);
+        self.func.constructs.push(Construct { start, end: Value(u32::MAX), parent, depth, breaks: 0, entries: 1 });
+        self.open.push((id, start));
+        self.terminated = op == Op::Switch;
+        id
+    }
+
+    /// Hides the arm that has just finished, and returns its construct.
+    fn finish_arm(&mut self) -> ConstructId {
+        debug_assert!(self.terminated, "an arm must finish with an edge");
+        let (id, start) = self.open.pop().expect("a construct is open");
+        while self.hidden.pop_if(|range| range.0 >= start).is_some() {}
+        self.hidden.push((start, self.next_value()));
+        id
+    }
+
+    /// Begins the next arm of the innermost construct: the `Case` for `value`, or else the `Else`.
+    pub fn arm(&mut self, value: Option<u32>) {
+        let id = self.finish_arm();
+        let op = if value.is_some() { Op::Case } else { Op::Else };
+        let start = self.control(op, Value::UNDEF, value.unwrap_or(0), id);
+        self.open.push((id, start));
+        self.terminated = false;
+    }
+
+    /// Closes the innermost construct. Its phis come next.
+    pub fn end(&mut self) -> ConstructId {
+        let id = self.finish_arm();
+        let end = self.control(Op::End, Value::UNDEF, 0, id);
+        let construct = &mut self.func.constructs[id as usize];
+        construct.end = end;
+        self.terminated = construct.breaks == 0;
+        id
+    }
+
+    /// Finishes the arm with a `Break` or a `Continue`, the next edge of its target.
+    pub fn edge(&mut self, op: Op, target: ConstructId) -> Value {
+        let construct = &mut self.func.constructs[target as usize];
+        let count = if op == Op::Break { &mut construct.breaks } else { &mut construct.entries };
+        let index = std::mem::replace(count, *count + 1);
+        self.terminated = true;
+        self.control(op, Value::UNDEF, index, target)
+    }
+
+    /// Finishes the arm with a `Return`.
+    pub fn ret(&mut self, lost: bool) {
+        self.append(Inst::new(Op::Return, Ty::Void, &[]).with_aux(lost.into()), 0);
+        self.terminated = true;
+    }
+
+    /// A phi at the end of a construct, or the one visible value that all edges bring.
+    pub fn join(&mut self, construct: ConstructId, operands: &[Value]) -> Value {
+        let first = operands[0];
+        if operands.iter().all(|&operand| operand == first) && self.is_visible(first) {
+            return first;
+        }
+        let (mut ty, mut class, mut bits) = (Ty::B32, Class::Uniform, 0);
+        for &operand in operands.iter().filter(|&&operand| operand != Value::UNDEF) {
+            (ty, class, bits) =
+                (self[operand].ty, class.max(self[operand].class), bits | self.maybe_set[operand.index()]);
+        }
+        let phi = self.append(Inst { class, ..Inst::new(Op::Phi, ty, &[]).with_imm(construct) }, bits);
+        self.set_list(phi, operands);
+        phi
+    }
+
+    /// A phi at the start of a loop. [`Self::set_list`] gives it its operands when the edges are known.
+    pub fn loop_phi(&mut self, construct: ConstructId, ty: Ty, class: Class) -> Value {
+        self.append(Inst { class, ..Inst::new(Op::Phi, ty, &[]).with_imm(construct).with_aux(1) }, u32::MAX)
+    }
+
+    /// Sets the operands of an operation that takes a list.
+    pub fn set_list(&mut self, value: Value, operands: &[Value]) {
+        let list = [Value(self.pool.len() as u32), Value(operands.len() as u32)];
+        self.func[value].args[..2].copy_from_slice(&list);
+        self.func.pool.extend_from_slice(operands);
+    }
+
+    /// Builds a two-way branch whose arms give `N` values each, or only the arm that a constant condition picks.
+    pub fn if_else<const N: usize>(
+        &mut self,
+        cond: Value,
+        mut arm: impl FnMut(&mut Self, bool) -> [Value; N],
+    ) -> [Value; N] {
+        if let Some(bits) = self.as_const(cond) {
+            return arm(self, bits != 0);
+        }
+        let id = self.begin(Op::If, cond);
+        let taken = arm(self, true);
+        self.edge(Op::Break, id);
+        self.arm(None);
+        let skipped = arm(self, false);
+        self.edge(Op::Break, id);
+        self.end();
+        std::array::from_fn(|index| self.join(id, &[taken[index], skipped[index]]))
+    }
+}

@@ -1,0 +1,7 @@
+//! From a wave program to the program of one host invocation.
+
+mod host;
+mod program;
+
+pub use host::Host;
+pub use program::{Plan, Program};

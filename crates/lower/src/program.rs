@@ -1,0 +1,37 @@
+//! The result of lowering.
+
+use wavelift_ir::Func;
+
+/// How guest lanes map to host invocations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Plan {
+    /// No lane can observe another, so each is an invocation and no subgroup operation is needed.
+    #[default]
+    PerLane,
+    /// The host's subgroup is a wave, or holds whole waves.
+    Subgroup,
+    /// The subgroup is narrower than the wave, so each invocation carries several lanes.
+    Folded,
+}
+
+impl Plan {
+    /// `per-lane`, `subgroup` or `folded`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::PerLane => "per-lane",
+            Self::Subgroup => "subgroup",
+            Self::Folded => "folded",
+        }
+    }
+}
+
+/// The program of one host invocation, with what it needs around it.
+#[derive(Debug, Default)]
+pub struct Program {
+    /// The code. It may hold unused instructions, which the emitter skips.
+    pub func: Func,
+    /// How guest lanes map to invocations.
+    pub plan: Plan,
+    /// The host's workgroup size; `None` where specialisation constants 0 to 2 give it, and outside compute.
+    pub local_size: Option<[u32; 3]>,
+}

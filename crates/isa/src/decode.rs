@@ -273,6 +273,22 @@ impl Inst {
 
     #[inline(always)]
     fn check(&self, format: Family, row: &Row, wave: WaveSize) -> Result {
+        if !self.plainly_valid(row) {
+            self.check_operands(format, row, wave)?;
+        }
+        self.invalid_field(format, row).map_or(Ok(()), |name| Err(DecodeError::Field(self.op, name)))
+    }
+
+    /// Most instructions have only single registers and constants, which need no check of their own.
+    #[inline(always)]
+    fn plainly_valid(&self, row: &Row) -> bool {
+        let ordinary = |operand: Operand| !(209..240).contains(&operand.0) & !(249..256).contains(&operand.0);
+        row.narrow
+            & !row.has(Flags::SCALAR_DST.union(Flags::RELATIVE_SRC).union(Flags::WRITES_SRC))
+            & self.src.into_iter().fold(true, |all, source| all & ordinary(source))
+    }
+
+    fn check_operands(&self, format: Family, row: &Row, wave: WaveSize) -> Result {
         for result in [self.dst, self.sdst] {
             if (128..256).contains(&result.0) {
                 return Err(DecodeError::Operand(self.op, result.0));
@@ -305,7 +321,7 @@ impl Inst {
                 return Err(DecodeError::Operand(self.op, self.src[0].0));
             }
         }
-        self.invalid_field(format, row).map_or(Ok(()), |name| Err(DecodeError::Field(self.op, name)))
+        Ok(())
     }
 
     /// Scalar ranges may run from the SGPRs into VCC, as ACO's do.

@@ -201,11 +201,7 @@ impl Printer<'_> {
 
     /// The one register field that serves as data and as result.
     fn data(&mut self) {
-        if self.inst.src[1].is_none() {
-            return self.result();
-        }
-        let status = self.row.family == Family::Mimg && (self.inst.image().tfe || self.inst.image().lwe);
-        self.operand(registers(self.inst.src[1], self.inst.src_dwords(1, self.wave) + u16::from(status)));
+        if self.inst.src[1].is_some() { self.source(1) } else { self.result() }
     }
 
     fn smem(&mut self) {
@@ -378,14 +374,17 @@ impl Printer<'_> {
     fn image(&mut self) {
         const DIM: [&str; 8] = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
         let (inst, image) = (self.inst, self.inst.image());
-        self.data();
+        // LLVM counts a register for the status of `tfe`, but not of `lwe`.
+        let data = if inst.src[1].is_some() { inst.src[1] } else { inst.dst };
+        self.operand(registers(data, u16::from(image.data_dwords) + u16::from(image.tfe)));
         if image.nsa {
             let addresses = (0..image.address_dwords).map(|index| registers(inst.image_address(index), 1).to_string());
             self.operand(format_args!("[{}]", addresses.collect::<Vec<_>>().join(", ")));
         } else {
             self.source(0);
         }
-        self.source(2);
+        // LLVM names eight registers even with `r128`.
+        self.operand(registers(inst.src[2], self.row.src[2].dwords(self.wave)));
         if inst.src[3].is_some() {
             self.source(3);
         }

@@ -41,6 +41,8 @@ pub struct Row {
     pub flags: Flags,
     /// What it does, where it belongs to a regular group.
     pub class: Class,
+    /// Every operand is one register, whatever the wave's size and the instruction's fields.
+    pub(crate) narrow: bool,
 }
 
 impl Row {
@@ -53,7 +55,8 @@ impl Row {
             [dst] => (dst, Ty::No),
             [dst, sdst, ..] => (dst, sdst),
         };
-        Self { name, family, code, src, dst, sdst, flags: Flags(0), class: Class::Other }
+        let narrow = all_narrow(sources) && all_narrow(results);
+        Self { name, family, code, src, dst, sdst, flags: Flags(0), class: Class::Other, narrow }
     }
 
     pub(crate) const fn with_flag(self, flag: Flags) -> Self {
@@ -76,6 +79,13 @@ impl Row {
             Arch::Gfx1030 => Flags::ONLY_GFX1013,
             Arch::Gfx1013 => Flags::ONLY_GFX1030,
         })
+    }
+}
+
+const fn all_narrow(types: &[Ty]) -> bool {
+    match types {
+        [] => true,
+        [ty, rest @ ..] => !matches!(ty, Ty::Var) && ty.dwords(WaveSize::Wave64) <= 1 && all_narrow(rest),
     }
 }
 

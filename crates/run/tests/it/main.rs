@@ -1,0 +1,5 @@
+//! The runner, through its public API.
+
+mod raster;
+mod texel;
+mod texture;

@@ -4,3 +4,4 @@ pub mod picture;
 pub mod raster;
 pub mod texel;
 pub mod texture;
+pub mod vulkan;

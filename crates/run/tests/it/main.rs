@@ -3,3 +3,4 @@
 mod raster;
 mod texel;
 mod texture;
+mod vulkan;

@@ -1,7 +1,8 @@
 use std::fs;
 
 use tempfile::{TempDir, tempdir};
-use wavelift_capture::{Capture, Draw, Error, Memory, Region, Targets, Work, write_files};
+use wavelift_capture::code_object::{CodeObject, LOAD_ADDRESS};
+use wavelift_capture::{Capture, Draw, Error, Memory, Region, Shader, Targets, Work, write_files};
 
 const JSON: &str = r#"{"version": 1, "arch": "gfx1030",
 "memory": [{"name": "code", "address": "0xab00", "file": "code.bin", "size": 8},
@@ -97,5 +98,13 @@ fn the_corpus_loads_and_survives_saving() {
     for case in cases.map(|case| case.unwrap().path()).filter(|case| case.is_dir()) {
         let capture = Capture::load(&case).unwrap();
         assert!(round_trip(&capture) == capture, "{}", case.display());
+        if let (Work::Dispatch { shader, .. }, true) = (&capture.work, case.join("kernel.hsaco").exists()) {
+            let object = CodeObject::load(&case.join("kernel.hsaco"), None).unwrap();
+            let start = |Shader { address, state, .. }: &Shader| {
+                (*address, state.wave_size, state.user_sgpr_count, state.float_mode, state.ieee_mode, state.dx10_clamp)
+            };
+            assert_eq!(start(&object.kernels[0].shader()), start(shader), "{}", case.display());
+            assert!(capture.memory.bytes_at(LOAD_ADDRESS).starts_with(&object.image), "{}", case.display());
+        }
     }
 }

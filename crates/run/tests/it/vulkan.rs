@@ -23,21 +23,24 @@ fn open_with(timeout: Duration) -> Option<Device> {
         .ok()
 }
 
-fn open() -> Option<Device> {
+pub fn open() -> Option<Device> {
     open_with(Duration::from_secs(60))
 }
 
-fn glsl(stage: &str, source: &str) -> Vec<u32> {
+pub fn glsl(stage: &str, source: &str) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join(format!("shader.{stage}")), folder.path().join("shader.spv"));
     std::fs::write(&input, format!("#version 460\n{source}")).unwrap();
-    let run =
-        Command::new("glslang").args(["--target-env", "vulkan1.3", "-o"]).args([&output, &input]).output().unwrap();
+    let run = Command::new("glslang")
+        .args(["-g", "--target-env", "vulkan1.3", "-o"])
+        .args([&output, &input])
+        .output()
+        .unwrap();
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stdout));
     words(&std::fs::read(output).unwrap())
 }
 
-fn words(bytes: &[u8]) -> Vec<u32> {
+pub fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
@@ -49,7 +52,7 @@ fn noisy_memory(descriptor: ImageDescriptor) -> Memory {
     Memory::new(vec![Region::new("image", descriptor.base(), noise(descriptor.layout().unwrap().bytes()))]).unwrap()
 }
 
-fn storage<'r>(set: u32, buffer: &'r Buffer<'r>) -> Binding<'r> {
+pub fn storage<'r>(set: u32, buffer: &'r Buffer<'r>) -> Binding<'r> {
     Binding::new(set, 0, Kind::STORAGE_BUFFER, Descriptor::Buffer(buffer, 0, buffer.size()))
 }
 

@@ -1,14 +1,153 @@
 //! What the host's Vulkan device can do.
 
+use std::fmt;
+
+macro_rules! features {
+    ($($variant:ident $name:literal $(in $extension:literal)?, $desktop:literal;)*) => {
+        /// Something that a Vulkan 1.2 device may lack: a feature, a property or a class of subgroup operations.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Feature { $(#[doc = concat!("`", $name, "`", $(" of `", $extension, "`",)? ".")] $variant,)* }
+
+        impl Feature {
+            /// Every feature.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name of the structure member or flag in Vulkan.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The device extension that brings it to Vulkan 1.2.
+            pub fn extension(self) -> Option<&'static str> {
+                match self { $(Self::$variant => None$(.or(Some($extension)))?,)* }
+            }
+        }
+
+        impl Features {
+            /// What current desktop GPUs have in common.
+            pub const DESKTOP: Self = Self(0 $(| ($desktop as u128) << Feature::$variant as u32)*);
+        }
+    };
+}
+
+// The last column says whether the default host has it.
+features! {
+    Int64 "shaderInt64", true;
+    Float16 "shaderFloat16", true;
+    Float64 "shaderFloat64", true;
+    MaximalReconvergence "shaderMaximalReconvergence" in "VK_KHR_shader_maximal_reconvergence", true;
+    FloatControls2 "shaderFloatControls2" in "VK_KHR_shader_float_controls2", false;
+    Fma16 "shaderFmaFloat16" in "VK_KHR_shader_fma", false;
+    Fma32 "shaderFmaFloat32" in "VK_KHR_shader_fma", false;
+    Fma64 "shaderFmaFloat64" in "VK_KHR_shader_fma", false;
+
+    // Properties, which need not be enabled.
+    SubgroupBasic "VK_SUBGROUP_FEATURE_BASIC_BIT", true;
+    SubgroupVote "VK_SUBGROUP_FEATURE_VOTE_BIT", true;
+    SubgroupBallot "VK_SUBGROUP_FEATURE_BALLOT_BIT", true;
+    SubgroupShuffle "VK_SUBGROUP_FEATURE_SHUFFLE_BIT", true;
+    SubgroupArithmetic "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT", true;
+    SubgroupQuad "VK_SUBGROUP_FEATURE_QUAD_BIT", true;
+    SignedZeroInfNan16 "shaderSignedZeroInfNanPreserveFloat16", true;
+    SignedZeroInfNan32 "shaderSignedZeroInfNanPreserveFloat32", true;
+    SignedZeroInfNan64 "shaderSignedZeroInfNanPreserveFloat64", true;
+    DenormPreserve16 "shaderDenormPreserveFloat16", true;
+    DenormPreserve32 "shaderDenormPreserveFloat32", false;
+    DenormPreserve64 "shaderDenormPreserveFloat64", false;
+    DenormFlush16 "shaderDenormFlushToZeroFloat16", false;
+    DenormFlush32 "shaderDenormFlushToZeroFloat32", false;
+    DenormFlush64 "shaderDenormFlushToZeroFloat64", false;
+    RoundNearest16 "shaderRoundingModeRTEFloat16", true;
+    RoundNearest32 "shaderRoundingModeRTEFloat32", true;
+    RoundNearest64 "shaderRoundingModeRTEFloat64", true;
+    RoundZero16 "shaderRoundingModeRTZFloat16", false;
+    RoundZero32 "shaderRoundingModeRTZFloat32", true;
+    RoundZero64 "shaderRoundingModeRTZFloat64", true;
+
+    // Memory.
+
+    // Images and the graphics stages.
+}
+
+/// A set of [`Feature`]s.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Features(u128);
+
+impl Features {
+    /// Whether `feature` is in the set.
+    #[inline]
+    pub const fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 != 0
+    }
+
+    /// Adds or removes `feature`.
+    #[inline]
+    pub const fn set(&mut self, feature: Feature, present: bool) {
+        self.0 = self.0 & !(1 << feature as u32) | (present as u128) << feature as u32;
+    }
+
+    /// Those that `other` lacks.
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// Whether the set has no feature.
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The features in the set.
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
+    }
+}
+
+impl FromIterator<Feature> for Features {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
+        Self(features.into_iter().fold(0, |bits, feature| bits | 1 << feature as u32))
+    }
+}
+
+impl fmt::Debug for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
 /// The capabilities of the device that a module is emitted for. The default is a desktop GPU with subgroup 32.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Host {
     /// The subgroup size that the pipeline will run with: a power of two from 4 to 128.
     pub subgroup_size: u32,
+    /// Whether the device is used through Vulkan 1.3 or later. Modules are then SPIR-V 1.6, and otherwise 1.5.
+    pub vulkan_1_3: bool,
+    /// The features that are enabled, and the properties that hold.
+    pub features: Features,
+    /// Whether a precise GLSL `Fma` rounds once. Vulkan does not promise it: GPUs do, and lavapipe does not.
+    pub fused_fma: bool,
+    /// Whether 32-bit floats may have other denormal and rounding modes than the other widths: neither
+    /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.
+    pub independent_float_controls: bool,
+}
+
+impl Host {
+    /// Whether it has `feature`.
+    #[inline]
+    pub const fn has(&self, feature: Feature) -> bool {
+        self.features.has(feature)
+    }
 }
 
 impl Default for Host {
     fn default() -> Self {
-        Self { subgroup_size: 32 }
+        Self {
+            subgroup_size: 32,
+            vulkan_1_3: false,
+            features: Features::DESKTOP,
+            fused_fma: true,
+            independent_float_controls: true,
+        }
     }
 }

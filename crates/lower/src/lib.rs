@@ -3,5 +3,5 @@
 mod host;
 mod program;
 
-pub use host::Host;
+pub use host::{Feature, Features, Host};
 pub use program::{Plan, Program};

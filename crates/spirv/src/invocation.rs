@@ -1,0 +1,110 @@
+//! An invocation's place in its workgroup, subgroup and quad, and what it shares with the others there.
+
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op as S, Scope, StorageClass};
+use wavelift_ir::{Op, Value};
+use wavelift_isa::state::Stage;
+
+use crate::module::{Id, Type};
+use crate::values::Kind;
+use crate::writer::Writer;
+
+impl Writer<'_> {
+    pub fn declare_workgroup_size(&mut self) {
+        self.module.execution_mode(ExecutionMode::LocalSize, &self.program.local_size.unwrap_or([1; 3]));
+        if self.program.local_size.is_some() {
+            return;
+        }
+        // The built-in overrides the execution mode, and unlike `LocalSizeId` needs no feature.
+        self.workgroup_size = [0, 1, 2].map(|dimension| {
+            let id = self.unique_global(S::SpecConstant, Type::U32, &[1]);
+            self.decorate(id, Decoration::SpecId, &[dimension]);
+            id
+        });
+        let size = self.module.unique_global(S::SpecConstantComposite, Type::U32.vector(3), &self.workgroup_size);
+        self.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+    }
+
+    /// Loads a built-in input.
+    pub fn load_builtin(&mut self, builtin: BuiltIn, ty: Type) -> Id {
+        let flat = matches!(self.state.stage, Stage::Pixel(_)) && matches!(ty.vector(1), Type::U32 | Type::I32);
+        let variable = self.builtin(builtin, StorageClass::Input, ty, flat);
+        self.op(S::Load, ty, &[variable])
+    }
+
+    pub fn launch_state(&mut self, at: Value) {
+        let inst = &self.func[at];
+        let id = match inst.op {
+            Op::WorkgroupId | Op::LocalId => {
+                let builtin = if inst.op == Op::LocalId { BuiltIn::LocalInvocationId } else { BuiltIn::WorkgroupId };
+                let vector = self.load_builtin(builtin, Type::U32.vector(3));
+                self.op(S::CompositeExtract, Type::U32, &[vector, inst.imm()])
+            }
+            Op::WorkgroupSize => match self.program.local_size {
+                Some(size) => self.const_u32(size[inst.imm() as usize]),
+                None => self.workgroup_size[inst.imm() as usize],
+            },
+            Op::LocalIndex => self.load_builtin(BuiltIn::LocalInvocationIndex, Type::U32),
+            op => {
+                self.capability(Capability::GroupNonUniform);
+                let builtin =
+                    if op == Op::SubgroupId { BuiltIn::SubgroupId } else { BuiltIn::SubgroupLocalInvocationId };
+                self.load_builtin(builtin, Type::U32)
+            }
+        };
+        self.define(at, Kind::Uint, id);
+    }
+
+    pub fn subgroup(&mut self, at: Value) {
+        let inst = &self.func[at];
+        let [a, b, _] = inst.args;
+        let scope = self.const_u32(Scope::Subgroup as u32);
+        match inst.op {
+            Op::SubgroupBallot => {
+                self.capability(Capability::GroupNonUniformBallot);
+                let a = self.bool(a);
+                let ballot = self.op(S::GroupNonUniformBallot, Type::U32.vector(4), &[scope, a]);
+                self.define_vector(at, Kind::Uint, ballot);
+            }
+            Op::SubgroupAny => {
+                self.capability(Capability::GroupNonUniformVote);
+                let a = self.bool(a);
+                let id = self.op(S::GroupNonUniformAny, Type::BOOL, &[scope, a]);
+                self.define(at, Kind::Uint, id);
+            }
+            op => {
+                self.capability(Capability::GroupNonUniformShuffle);
+                let kind = self.choice_kind(at, &[a]);
+                let (op, lane) = match op {
+                    Op::SubgroupShuffle => (S::GroupNonUniformShuffle, self.uint(b)),
+                    _ => (S::GroupNonUniformShuffleXor, self.const_u32(inst.imm())),
+                };
+                let (ty, a) = (self.type_of(inst.ty, kind), self.operand(a, inst.ty, kind));
+                let id = self.op(op, ty, &[scope, a, lane]);
+                self.define(at, kind, id);
+            }
+        }
+    }
+
+    pub fn derivative(&mut self, at: Value) {
+        let inst = &self.func[at];
+        self.capability(Capability::DerivativeControl);
+        let op = [S::DPdxFine, S::DPdyFine, S::DPdxCoarse, S::DPdyCoarse][inst.imm() as usize & 3];
+        let a = self.float(inst.args[0]);
+        let id = self.op(op, Type::F32, &[a]);
+        self.define(at, Kind::Float, id);
+    }
+
+    pub fn barrier(&mut self, op: Op) {
+        let mut semantics =
+            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        let is_compute = matches!(self.state.stage, Stage::Compute(_));
+        semantics.set(MemorySemantics::WORKGROUP_MEMORY, is_compute);
+        // Outside compute, a workgroup is one wave.
+        let scope = if op == Op::Barrier && is_compute { Scope::Workgroup } else { Scope::Subgroup };
+        if scope == Scope::Subgroup {
+            self.capability(Capability::GroupNonUniform);
+        }
+        let (scope, semantics) = (self.const_u32(scope as u32), self.const_u32(semantics.bits()));
+        self.effect(S::ControlBarrier, &[scope, scope, semantics]);
+    }
+}

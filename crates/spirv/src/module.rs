@@ -1,0 +1,477 @@
+//! The sections of a module under construction. It knows SPIR-V, and nothing of the IR.
+
+use smallvec::SmallVec;
+use spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, MemoryModel,
+    Op as S, StorageClass,
+};
+use wavelift_lower::{Feature, Features};
+
+use crate::needs;
+
+/// A result id. 0 stands for none.
+pub type Id = u32;
+
+/// The entry point.
+pub const MAIN: Id = 1;
+/// The `GLSL.std.450` instruction set.
+const GLSL: Id = 2;
+/// The entry point's first block.
+const ENTRY: Id = 3;
+
+/// A scalar type, or a vector of one: the scalar's number times 4, plus the components beyond the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type(u8);
+
+impl Type {
+    pub const VOID: Self = Self(0);
+    pub const BOOL: Self = Self(4);
+    pub const U32: Self = Self(8);
+    pub const I32: Self = Self(12);
+    pub const U64: Self = Self(16);
+    pub const F16: Self = Self(20);
+    pub const F32: Self = Self(24);
+    pub const F64: Self = Self(28);
+
+    /// The vector of 2 to 4 such scalars, or with 1 the scalar.
+    pub const fn vector(self, count: usize) -> Self {
+        Self(self.0 & !3 | (count as u8 - 1))
+    }
+
+    /// The number of components.
+    pub const fn count(self) -> usize {
+        (self.0 & 3) as usize + 1
+    }
+}
+
+/// A [`Type`], or the id of any other.
+pub trait TypeRef: Copy {
+    fn id(self, module: &mut Module) -> Id;
+}
+
+impl TypeRef for Id {
+    #[inline]
+    fn id(self, _: &mut Module) -> Id {
+        self
+    }
+}
+
+impl TypeRef for Type {
+    #[inline]
+    fn id(self, module: &mut Module) -> Id {
+        match module.types[usize::from(self.0 & 31)] {
+            0 => module.declare_basic(self),
+            id => id,
+        }
+    }
+}
+
+/// Appends the instruction whose operands are `head` and then `tail`.
+#[inline(always)]
+pub fn put<const N: usize>(section: &mut Vec<u32>, op: S, head: [u32; N], tail: &[u32]) {
+    let first = ((1 + N + tail.len()) as u32) << 16 | op as u32;
+    section.reserve(1 + N + tail.len());
+    section.push(first);
+    section.extend_from_slice(&head);
+    section.extend_from_slice(tail);
+}
+
+/// The words of a literal string.
+pub fn string(text: &str) -> SmallVec<[u32; 12]> {
+    let mut words = SmallVec::from_elem(0, text.len() / 4 + 1);
+    for (index, byte) in text.bytes().enumerate() {
+        words[index / 4] |= u32::from(byte) << (index % 4 * 8);
+    }
+    words
+}
+
+/// What tells one helper function from another: a name, and a number such as the width that it works on.
+pub type HelperKey = (&'static str, u32);
+
+#[derive(Debug, Default)]
+pub struct Module {
+    /// The body of the function that is being written.
+    pub code: Vec<u32>,
+    /// The label of the block that is being written, or 0 after its branch.
+    pub block: Id,
+    /// The next id.
+    pub bound: Id,
+    pub features: Features,
+    /// Whether float arithmetic is decorated `NoContraction`.
+    pub decorates_floats: bool,
+    capabilities: Vec<Capability>,
+    extensions: Vec<&'static str>,
+    interface: Vec<Id>,
+    modes: Vec<u32>,
+    decorations: Vec<u32>,
+    globals: Vec<u32>,
+    locals: Vec<u32>,
+    functions: Vec<u32>,
+    types: [Id; 32],
+    /// Types and constants by their contents, with linear probing: the hash, and 1 + the offset in `globals`.
+    shared: Vec<(u32, u32)>,
+    shared_count: usize,
+    builtins: Vec<(BuiltIn, Id)>,
+    helpers: Vec<(HelperKey, Id)>,
+}
+
+impl Module {
+    pub fn reset(&mut self) {
+        let Self {
+            code,
+            block,
+            bound,
+            features,
+            decorates_floats,
+            capabilities,
+            extensions,
+            interface,
+            modes,
+            decorations,
+            globals,
+            locals,
+            functions,
+            types,
+            shared,
+            shared_count,
+            builtins,
+            helpers,
+        } = self;
+        for section in [code, interface, modes, decorations, globals, locals, functions] {
+            section.clear();
+        }
+        (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
+        (*types, *shared_count) = ([0; 32], 0);
+        capabilities.clear();
+        capabilities.push(Capability::Shader);
+        extensions.clear();
+        shared.clear();
+        shared.resize(256, (0, 0));
+        builtins.clear();
+        helpers.clear();
+    }
+
+    #[inline]
+    pub fn fresh(&mut self) -> Id {
+        self.bound += 1;
+        self.bound - 1
+    }
+
+    /// Notes that the module needs `feature`. Emitting fails if the host lacks it.
+    pub fn require(&mut self, feature: Feature) {
+        self.features.set(feature, true);
+    }
+
+    /// Declares a capability, with the extension and the feature that [`needs`] gives for it.
+    pub fn capability(&mut self, capability: Capability) {
+        if self.capabilities.contains(&capability) {
+            return;
+        }
+        self.capabilities.push(capability);
+        if let Some(feature) = needs::feature(capability) {
+            self.require(feature);
+        }
+        if let Some(name) = needs::extension(capability) {
+            self.extension(name);
+        }
+    }
+
+    pub fn extension(&mut self, name: &'static str) {
+        if !self.extensions.contains(&name) {
+            self.extensions.push(name);
+        }
+    }
+
+    pub fn execution_mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
+        let op = if mode == ExecutionMode::FPFastMathDefault { S::ExecutionModeId } else { S::ExecutionMode };
+        put(&mut self.modes, op, [MAIN, mode as u32], operands);
+    }
+
+    #[inline]
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
+        put(&mut self.decorations, S::Decorate, [id, decoration as u32], operands);
+    }
+
+    #[allow(dead_code)]
+    pub fn decorate_member(&mut self, id: Id, member: u32, decoration: Decoration, operands: &[u32]) {
+        put(&mut self.decorations, S::MemberDecorate, [id, member, decoration as u32], operands);
+    }
+
+    #[inline]
+    pub fn ty(&mut self, ty: impl TypeRef) -> Id {
+        ty.id(self)
+    }
+
+    #[cold]
+    fn declare_basic(&mut self, ty: Type) -> Id {
+        let (op, operands, capability): (_, &[u32], _) = match ty {
+            Type::VOID => (S::TypeVoid, &[], None),
+            Type::BOOL => (S::TypeBool, &[], None),
+            Type::U32 => (S::TypeInt, &[32, 0], None),
+            Type::I32 => (S::TypeInt, &[32, 1], None),
+            Type::U64 => (S::TypeInt, &[64, 0], Some(Capability::Int64)),
+            Type::F16 => (S::TypeFloat, &[16], Some(Capability::Float16)),
+            Type::F32 => (S::TypeFloat, &[32], None),
+            Type::F64 => (S::TypeFloat, &[64], Some(Capability::Float64)),
+            _ => (S::TypeVector, &[self.ty(ty.vector(1)), ty.count() as u32], None),
+        };
+        if let Some(capability) = capability {
+            self.capability(capability);
+        }
+        let id = self.unique_type(op, operands);
+        self.types[usize::from(ty.0)] = id;
+        id
+    }
+
+    /// Declares a type that is distinct from its equals, to be decorated.
+    pub fn unique_type(&mut self, op: S, operands: &[u32]) -> Id {
+        let id = self.fresh();
+        put(&mut self.globals, op, [id], operands);
+        id
+    }
+
+    /// The one type with these operands. For scalars and vectors, use [`Type`].
+    pub fn shared_type(&mut self, op: S, operands: &[u32]) -> Id {
+        self.share(op, 0, operands)
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: impl TypeRef) -> Id {
+        let pointee = self.ty(pointee);
+        self.shared_type(S::TypePointer, &[class as u32, pointee])
+    }
+
+    /// A global instruction with a type and a result that is distinct from its equals.
+    pub fn unique_global(&mut self, op: S, ty: impl TypeRef, operands: &[u32]) -> Id {
+        let (ty, id) = (self.ty(ty), self.fresh());
+        put(&mut self.globals, op, [ty, id], operands);
+        id
+    }
+
+    /// The one `OpConstantComposite`, `OpConstantNull` or the like with these operands.
+    #[inline]
+    pub fn shared_constant(&mut self, op: S, ty: impl TypeRef, operands: &[u32]) -> Id {
+        let ty = self.ty(ty);
+        self.share(op, ty, operands)
+    }
+
+    /// The one global instruction with these contents. `ty` is 0 if it declares a type.
+    #[inline]
+    fn share(&mut self, op: S, ty: Id, operands: &[u32]) -> Id {
+        let mix = |hash: u32, &word: &u32| (hash.rotate_left(13) ^ word).wrapping_mul(0x9e37_79b1);
+        let hash = mix(operands.iter().fold(op as u32 | ty << 16, mix), &0).swap_bytes();
+        let id_at = 1 + usize::from(ty != 0);
+        let first = ((id_at + 1 + operands.len()) as u32) << 16 | op as u32;
+        let wrap = self.shared.len() - 1;
+        let mut slot = hash as usize & wrap;
+        while let (known, offset @ 1..) = self.shared[slot] {
+            let words = &self.globals[offset as usize - 1..];
+            if known == hash
+                && words[0] == first
+                && (ty == 0 || words[1] == ty)
+                && words[id_at + 1..].iter().zip(operands).all(|(a, b)| a == b)
+            {
+                return words[id_at];
+            }
+            slot = (slot + 1) & wrap;
+        }
+        self.shared[slot] = (hash, self.globals.len() as u32 + 1);
+        self.shared_count += 1;
+        if self.shared_count * 2 > wrap {
+            self.grow();
+        }
+        if ty == 0 { self.unique_type(op, operands) } else { self.unique_global(op, ty, operands) }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let (old, wrap) = (self.shared.len(), self.shared.len() * 4 - 1);
+        self.shared.resize(old + wrap + 1, (0, 0));
+        let (entries, table) = self.shared.split_at_mut(old);
+        for &entry in entries.iter().filter(|entry| entry.1 != 0) {
+            let mut slot = entry.0 as usize & wrap;
+            while table[slot].1 != 0 {
+                slot = (slot + 1) & wrap;
+            }
+            table[slot] = entry;
+        }
+        self.shared.drain(..old);
+    }
+
+    /// The scalar constant with these bits.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
+        match ty {
+            Type::BOOL => self.shared_constant(if bits == 0 { S::ConstantFalse } else { S::ConstantTrue }, ty, &[]),
+            Type::U64 | Type::F64 => self.shared_constant(S::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
+            _ => self.shared_constant(S::Constant, ty, &[bits as u32]),
+        }
+    }
+
+    #[inline]
+    pub fn const_u32(&mut self, value: u32) -> Id {
+        self.constant(Type::U32, value.into())
+    }
+
+    /// A global variable, which joins the entry point's interface.
+    pub fn variable(&mut self, class: StorageClass, pointee: impl TypeRef) -> Id {
+        let pointer = self.pointer(class, pointee);
+        let id = self.unique_global(S::Variable, pointer, &[class as u32]);
+        self.interface.push(id);
+        id
+    }
+
+    /// A variable of the entry point.
+    pub fn local(&mut self, pointee: impl TypeRef) -> Id {
+        let (pointer, id) = (self.pointer(StorageClass::Function, pointee), self.fresh());
+        put(&mut self.locals, S::Variable, [pointer, id, StorageClass::Function as u32], &[]);
+        id
+    }
+
+    /// The one variable for a built-in, decorated `Flat` if `flat`.
+    pub fn builtin(&mut self, builtin: BuiltIn, class: StorageClass, pointee: impl TypeRef, flat: bool) -> Id {
+        if let Some(&(_, id)) = self.builtins.iter().find(|known| known.0 == builtin) {
+            return id;
+        }
+        let id = self.variable(class, pointee);
+        self.decorate(id, Decoration::BuiltIn, &[builtin as u32]);
+        if flat {
+            self.decorate(id, Decoration::Flat, &[]);
+        }
+        self.builtins.push((builtin, id));
+        id
+    }
+
+    /// An instruction with a result.
+    #[inline(always)]
+    pub fn op(&mut self, op: S, ty: impl TypeRef, operands: &[u32]) -> Id {
+        let (ty, id) = (self.ty(ty), self.fresh());
+        put(&mut self.code, op, [ty, id], operands);
+        id
+    }
+
+    /// An instruction without a result.
+    #[inline(always)]
+    pub fn effect(&mut self, op: S, operands: &[u32]) {
+        put(&mut self.code, op, [], operands);
+    }
+
+    /// An instruction of `GLSL.std.450`.
+    #[inline(always)]
+    pub fn glsl(&mut self, op: Glsl, ty: impl TypeRef, operands: &[Id]) -> Id {
+        let (ty, id) = (self.ty(ty), self.fresh());
+        put(&mut self.code, S::ExtInst, [ty, id, GLSL, op as u32], operands);
+        id
+    }
+
+    /// Forbids contracting and reordering the float instruction `id`.
+    #[inline]
+    pub fn precise(&mut self, id: Id) -> Id {
+        if self.decorates_floats {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
+        id
+    }
+
+    /// Float arithmetic that is computed as it is written.
+    #[inline]
+    pub fn arithmetic(&mut self, op: S, ty: Type, a: Id, b: Id) -> Id {
+        let id = self.op(op, ty, &[a, b]);
+        self.precise(id)
+    }
+
+    /// An integer instruction whose second operand is a 32-bit constant.
+    pub fn op_imm(&mut self, op: S, ty: Type, a: Id, b: u32) -> Id {
+        let b = self.const_u32(b);
+        self.op(op, ty, &[a, b])
+    }
+
+    /// Begins a block.
+    #[inline]
+    pub fn label(&mut self, label: Id) {
+        self.effect(S::Label, &[label]);
+        self.block = label;
+    }
+
+    /// Ends the block with a branch or the like.
+    #[inline]
+    pub fn terminate(&mut self, op: S, operands: &[u32]) {
+        self.effect(op, operands);
+        self.block = 0;
+    }
+
+    /// Calls a function, which `body` writes from its parameters on the first call with this key. The body may not
+    /// use values of the program. It returns the result, which is ignored for [`Type::VOID`].
+    pub fn call<const N: usize>(
+        &mut self,
+        key: HelperKey,
+        result: Type,
+        arguments: [(Type, Id); N],
+        body: impl FnOnce(&mut Self, [Id; N]) -> Id,
+    ) -> Id {
+        let function = match self.helpers.iter().find(|known| known.0 == key) {
+            Some(&(_, id)) => id,
+            None => {
+                let id = self.function(result, arguments.map(|argument| argument.0), body);
+                self.helpers.push((key, id));
+                id
+            }
+        };
+        let (ty, id) = (self.ty(result), self.fresh());
+        put(&mut self.code, S::FunctionCall, [ty, id, function], &arguments.map(|argument| argument.1));
+        id
+    }
+
+    fn function<const N: usize>(
+        &mut self,
+        result: Type,
+        parameters: [Type; N],
+        body: impl FnOnce(&mut Self, [Id; N]) -> Id,
+    ) -> Id {
+        let (start, block) = (self.code.len(), self.block);
+        let types: SmallVec<[Id; 8]> = std::iter::once(result).chain(parameters).map(|ty| self.ty(ty)).collect();
+        let signature = self.shared_type(S::TypeFunction, &types);
+        let id = self.op(S::Function, result, &[spirv::FunctionControl::INLINE.bits(), signature]);
+        let parameters = parameters.map(|ty| self.op(S::FunctionParameter, ty, &[]));
+        let label = self.fresh();
+        self.label(label);
+        match body(self, parameters) {
+            _ if result == Type::VOID => self.effect(S::Return, &[]),
+            value => self.effect(S::ReturnValue, &[value]),
+        }
+        self.effect(S::FunctionEnd, &[]);
+        self.functions.extend_from_slice(&self.code[start..]);
+        self.code.truncate(start);
+        self.block = block;
+        id
+    }
+
+    /// Joins the sections, with `code` as the entry point's body.
+    pub fn finish(&mut self, model: ExecutionModel, minor_version: u32) -> Vec<u32> {
+        let void = self.ty(Type::VOID);
+        let signature = self.shared_type(S::TypeFunction, &[void]);
+        let sections = [&self.modes, &self.decorations, &self.globals, &self.functions];
+        let listed = 2 * self.capabilities.len() + 12 * self.extensions.len() + self.interface.len();
+        let written = sections.iter().map(|section| section.len()).sum::<usize>() + self.locals.len() + self.code.len();
+        let mut words = Vec::with_capacity(32 + listed + written);
+        words.extend([spirv::MAGIC_NUMBER, 1 << 16 | minor_version << 8, 0, self.bound, 0]);
+        for &capability in &self.capabilities {
+            put(&mut words, S::Capability, [capability as u32], &[]);
+        }
+        for name in &self.extensions {
+            put(&mut words, S::Extension, [], &string(name));
+        }
+        put(&mut words, S::ExtInstImport, [GLSL], &string("GLSL.std.450"));
+        let physical = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
+        let addressing = if physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+        put(&mut words, S::MemoryModel, [addressing as u32, MemoryModel::GLSL450 as u32], &[]);
+        put(&mut words, S::EntryPoint, [model as u32, MAIN, u32::from_le_bytes(*b"main"), 0], &self.interface);
+        for section in sections {
+            words.extend_from_slice(section);
+        }
+        put(&mut words, S::Function, [void, MAIN, 0, signature], &[]);
+        put(&mut words, S::Label, [ENTRY], &[]);
+        words.extend_from_slice(&self.locals);
+        words.extend_from_slice(&self.code);
+        put(&mut words, S::FunctionEnd, [], &[]);
+        words
+    }
+}

@@ -196,6 +196,10 @@ impl Builder {
         let mut inst = Inst::new(op, ty, operands);
         if op.is(Traits::FLOAT) {
             inst.aux = FloatMode::of(self.float_mode, if ty == Ty::Bool { self[operands[0]].ty } else { ty }).0;
+            if op == Op::FConvert {
+                // Whether the operand is flushed depends on its own width.
+                inst.aux = inst.aux & !4 | FloatMode::of(self.float_mode, self[operands[0]].ty).0 & 4;
+            }
         }
         self.add_inst(inst)
     }

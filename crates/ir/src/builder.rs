@@ -413,6 +413,11 @@ impl Builder {
         if operands.iter().all(|&operand| operand == first) && self.is_visible(first) {
             return first;
         }
+        self.end_phi(construct, operands)
+    }
+
+    /// A phi at the end of a construct.
+    pub fn end_phi(&mut self, construct: ConstructId, operands: &[Value]) -> Value {
         let (mut ty, mut class, mut bits) = (Ty::B32, Class::Uniform, 0);
         for &operand in operands.iter().filter(|&&operand| operand != Value::UNDEF) {
             (ty, class, bits) =

@@ -35,6 +35,8 @@ impl Traits {
     pub const UNIFORM: Self = Self(2048);
     /// The result is not known before the shader runs, whatever the operands are.
     pub const DYNAMIC: Self = Self(4096);
+    /// It accesses memory outside LDS that other lanes can reach. With `EFFECT`, it writes.
+    pub const GLOBAL: Self = Self(8192);
     /// No trait.
     pub const PLAIN: Self = Self(0);
 
@@ -80,6 +82,8 @@ ops! {
     Copy(1) PLAIN;
     /// Word `imm` of a `Tuple`.
     Extract(1) PURE;
+    /// Its operands as a `Tuple`, which each `Extract` sees through. Lowering uses it, and emits none.
+    Words(LIST) PURE;
 
     // Launch state.
     /// User SGPR `imm`.
@@ -257,12 +261,16 @@ ops! {
     /// a in lane b, which lies in the same aligned group of `imm` lanes.
     Shuffle(2) PURE | CROSS | VARYING;
 
+    /// The translation holds only while a, which the CPU can compute, equals `imm`. Always kept.
+    Pin(1) PLAIN;
+
     // Synchronisation.
     /// Waits for the workgroup's other waves, and orders memory with them. The mask is all lanes.
     Barrier(1) EFFECT;
     /// A barrier that waves which have ended keep coming to, in round c. The result is whether b holds in any wave.
     Rendezvous(3) EFFECT | UNIFORM | TEST;
-    /// Orders the memory accesses of the wave's lanes with each other. The mask is all lanes.
+    /// Orders the memory accesses of the wave's lanes with each other. The mask is all lanes. In a wave program it only
+    /// marks where the guest waits for its stores, and the plan decides where the host must.
     Lockstep(1) EFFECT;
 
     // Host programs only: one invocation's view of its subgroup.
@@ -274,7 +282,7 @@ ops! {
     SubgroupId(0) PURE | VARYING;
     /// `SubgroupLocalInvocationId`.
     SubgroupLane(0) PURE | VARYING;
-    /// The first two words of a ballot, as a `Tuple`.
+    /// The four words of a ballot, as a `Tuple`.
     SubgroupBallot(1) PURE | VARYING;
     /// Whether a holds in any invocation.
     SubgroupAny(1) PURE | VARYING | TEST;
@@ -311,6 +319,16 @@ ops! {
     Phi(LIST) PLAIN;
 
     // Memory.
+    /// `aux` words at the address with halves a (low) and b, plus c. Nothing that the shader does changes them.
+    ScalarLoad(3) PURE;
+    /// `aux` words through the four words of a buffer descriptor, at the offset in the fifth operand. Likewise fixed.
+    ScalarBufferLoad(LIST) PURE;
+    /// `aux` bytes of LDS, as a `Tuple`. The operands are the mask and the byte address.
+    LdsLoad(LIST) MASKED;
+    /// Stores `aux` bytes in LDS. The operands are the mask, the byte address and the words.
+    LdsStore(LIST) EFFECT;
+    /// The atomic `imm` on `aux` bytes of LDS, giving the old words. The operands are those of a store.
+    LdsAtomic(LIST) EFFECT;
 
     // Images and the graphics stages.
 }

@@ -22,5 +22,5 @@ pub use operand::Operand;
 pub use print::Assembly;
 pub use registers::{ComputeRegisters, PixelRegisters, VertexRegisters};
 pub use row::{AtomicOp, Class, Cond, Data, Family, Flags, Lod, Part, Row, Ty};
-pub use state::{Arch, WaveSize};
+pub use state::{Arch, ShaderState, WaveSize};
 pub use table::Opcode;

@@ -1,7 +1,166 @@
 //! From a wave program to the program of one host invocation.
+//!
+//! One forward pass through the builder. Each wave value becomes one host value, or one for each *slice* where an
+//! invocation stands for several lanes; [`Lowering::operation`] rewrites one slice of one instruction.
 
+mod control;
+mod error;
 mod host;
+mod lanes;
+mod phantom;
 mod program;
+mod slices;
 
+use smallvec::SmallVec;
+use wavelift_ir::{Builder, Inst, Op, Traits, Ty, Value};
+use wavelift_isa::state::{ShaderState, Stage};
+use wavelift_wave::WaveProgram;
+
+pub use error::{LowerCause, LowerError};
 pub use host::{Feature, Features, Host};
 pub use program::{Plan, Program};
+
+use control::Control;
+use error::Lowered;
+use slices::{Geometry, Slices};
+
+/// Lowers shaders, reusing its memory from one to the next.
+#[derive(Debug, Default)]
+pub struct Lowerer {
+    builder: Builder,
+    slices: Slices,
+    control: Control,
+    program: Program,
+}
+
+/// One shader being lowered.
+pub(crate) struct Lowering<'a> {
+    /// The host program so far.
+    pub b: &'a mut Builder,
+    /// What will go with it.
+    pub program: &'a mut Program,
+    /// The wave program.
+    pub wave: &'a WaveProgram,
+    pub state: &'a ShaderState,
+    pub host: &'a Host,
+    pub geometry: Geometry,
+    /// The slice that is being lowered, below `geometry.slices`.
+    pub slice: u32,
+    slices: &'a mut Slices,
+    control: &'a mut Control,
+}
+
+impl Lowerer {
+    /// The host program for `wave`. It lives until the next call.
+    pub fn lower(&mut self, wave: &WaveProgram, state: &ShaderState, host: &Host) -> Result<&Program, LowerError> {
+        let geometry = Geometry::new(wave, state, host).map_err(|cause| LowerError { pc: 0, cause })?;
+        let Self { builder: b, slices, control, program } = self;
+        std::mem::swap(&mut b.func, &mut program.func);
+        b.reset(wave.func.insts.len() * geometry.slices as usize);
+        program.plan = geometry.plan;
+        program.local_size = match &state.stage {
+            Stage::Compute(compute) => compute.workgroup_size.map(|size| geometry.local_size(size.map(u32::from))),
+            _ => None,
+        };
+        slices.reset(wave, geometry);
+        control.reset();
+        Lowering { b, program, wave, state, host, geometry, slice: 0, slices, control }.run()?;
+        b.func.pcs.clone_from(&wave.func.pcs);
+        std::mem::swap(&mut b.func, &mut program.func);
+        if cfg!(debug_assertions)
+            && let Err(error) = wavelift_ir::verify(&program.func)
+        {
+            panic!("{error}\n{}", program.func);
+        }
+        Ok(program)
+    }
+}
+
+impl Lowering<'_> {
+    fn run(&mut self) -> Result<(), LowerError> {
+        let func = &self.wave.func;
+        // Constants have no position, so they are wanted even from arms that fold away.
+        for value in func.values().filter(|&value| func[value].op == Op::Const) {
+            let constant = self.b.constant(func[value].ty, func[value].bits());
+            self.set(value, constant);
+        }
+        let (mut value, mut locksteps) = (Value(Value::FIXED), &self.wave.locksteps[..]);
+        while let Some(inst) = func.insts.get(value.index()) {
+            self.b.origin = func.origins[value.index()];
+            if inst.op.is(Traits::CONTROL) {
+                value = self.control(value);
+                continue;
+            }
+            while let [access, later @ ..] = locksteps
+                && *access <= value
+            {
+                if *access == value {
+                    self.synchronise(Op::Lockstep);
+                }
+                locksteps = later;
+            }
+            self.instruction(value, inst).map_err(|cause| LowerError { pc: func.pc(value), cause })?;
+            value.0 += 1;
+        }
+        Ok(())
+    }
+
+    /// Adds a `Barrier` or a `Lockstep`.
+    fn synchronise(&mut self, op: Op) {
+        let op = if self.geometry.plan == Plan::PerLane { Op::Barrier } else { op };
+        self.b.add_inst(Inst::new(op, Ty::Void, &[Value::TRUE]));
+    }
+
+    #[inline]
+    fn instruction(&mut self, value: Value, inst: &Inst) -> Lowered {
+        match inst.op {
+            Op::Const | Op::Lockstep | Op::Pin => {}
+            Op::Barrier => self.synchronise(Op::Barrier),
+            _ if self.geometry.is_whole() && inst.op.is(Traits::ALU) => {
+                let result = self.b.add_inst(Inst { args: inst.args.map(|operand| self.single(operand)), ..*inst });
+                self.set(value, result);
+            }
+            _ if self.across_lanes(value, inst) => {}
+            _ => self.each_slice(value, inst)?,
+        }
+        Ok(())
+    }
+
+    /// Lowers an instruction whose lanes do not look at each other.
+    fn each_slice(&mut self, value: Value, inst: &Inst) -> Lowered {
+        let operands = self.wave.func.args(value);
+        let width = self.width_of(value, inst, operands);
+        let (mut results, mut lowered) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Value; 16]>::new());
+        for slice in 0..width {
+            self.slice = slice;
+            lowered.clear();
+            lowered.extend(operands.iter().map(|&operand| self.part(operand, width, slice)));
+            let result = match self.stand_in(inst, width, &lowered) {
+                Some(result) => result,
+                None => self.operation(value, inst, &lowered)?,
+            };
+            results.push(result);
+        }
+        self.slice = 0;
+        self.set_parts(value, &results);
+        Ok(())
+    }
+
+    /// Lowers the present slice of the wave instruction `inst`, which is `value`. `args` are host values.
+    fn operation(&mut self, _value: Value, inst: &Inst, args: &[Value]) -> Lowered<Value> {
+        Ok(match inst.op {
+            Op::LocalId | Op::WaveId | Op::WaveCount | Op::LaneId | Op::Launched | Op::LaneBit | Op::WriteLane => {
+                self.position(inst, args)
+            }
+            Op::WholeQuad => self.whole_quad(args[0]),
+            op if op.is(Traits::ALU)
+                || matches!(op, Op::Extract | Op::WorkgroupId | Op::Derivative | Op::Rendezvous) =>
+            {
+                let mut same = *inst;
+                same.operands_mut().copy_from_slice(args);
+                self.b.add_inst(same)
+            }
+            _ => return Err(LowerCause::Unsupported("this operation is not lowered")),
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! From guest machine code to a finished wave program.
+//!
+//! [`Lifter::translate`] is the pipeline. It lifts once for most shaders, and again when a lift shows that the graph
+//! lacks a target, that too much was assumed of a loop, or that waves may disagree about barriers.
+
+mod error;
+pub mod flow;
+mod instruction;
+mod launch;
+mod mask_ops;
+mod targets;
+mod values;
+mod walk;
+mod wave;
+
+use std::ops::Range;
+
+use wavelift_ir::{Builder, Func, GuestPc};
+use wavelift_isa::GuestMemory;
+use wavelift_isa::memory::ADDRESS_MASK;
+use wavelift_isa::state::{ShaderState, Stage};
+use wavelift_wave::{Launch, Masks, Passes};
+
+pub use error::{Cause, LiftError};
+pub use wave::{PRIVATE_APERTURE, SHARED_APERTURE};
+pub use wavelift_wave::{Obstacle, WaveProgram};
+
+use flow::{Code, Exit, Graph, Structure};
+use targets::Targets;
+use walk::{Trail, Walk};
+use wave::{Assumptions, Joins, SlotSet, Twins, Wave, slot};
+
+/// How often a shader may be lifted while the targets of its indirect branches are found.
+const MAX_LIFTS: usize = 64;
+/// How often single loops lose their assumptions before all do.
+const LOOP_RETRIES: u32 = 2;
+
+/// How to translate.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// Make the whole function one loop around a switch, whatever its structure.
+    pub dispatcher: bool,
+    /// Keep a program for whole waves, even where lanes could run alone. The interpreter needs this.
+    pub keep_wave: bool,
+    /// Neither fold nor simplify, which gives a check on both. It implies `keep_wave`.
+    pub literal: bool,
+    /// The user SGPRs, which are read only where a branch's target comes from them, as a fetch shader's does.
+    pub user_sgprs: &'a [u32],
+    /// Addresses that calls through pointers may go to, beyond the functions that the code refers to.
+    pub call_targets: &'a [u64],
+}
+
+/// A translated shader.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// The program, and how its lanes can run.
+    pub program: WaveProgram,
+    /// The positions of the code that was reached.
+    pub code: Vec<Range<GuestPc>>,
+    /// The words of jump tables and the like that the program depends on, by address.
+    pub tables: Vec<(u64, u32)>,
+}
+
+impl Translation {
+    /// The number of guest instructions.
+    pub fn instructions(&self) -> usize {
+        self.program.func.pcs.len()
+    }
+}
+
+/// Translates shaders, reusing its memory from one to the next. It also shows the steps of the last translation.
+#[derive(Debug, Default)]
+pub struct Lifter {
+    /// The decoded instructions.
+    pub code: Code,
+    /// Their graph.
+    pub graph: Graph,
+    /// Its nesting.
+    pub structure: Structure,
+    /// By block: the slots that it writes, or for a header its whole loop, and what to assume of that loop.
+    loops: Vec<(SlotSet, Assumptions)>,
+    builder: Builder,
+    masks: Masks,
+    joins: Joins,
+    twins: Twins,
+    trail: Trail,
+    passes: Passes,
+}
+
+/// The arguments of a translation.
+struct Job<'a> {
+    memory: &'a dyn GuestMemory,
+    state: &'a ShaderState,
+    options: &'a Options<'a>,
+}
+
+impl Lifter {
+    /// Translates the shader at the address `entry`.
+    pub fn translate(
+        &mut self,
+        memory: &dyn GuestMemory,
+        entry: u64,
+        state: &ShaderState,
+        options: &Options<'_>,
+    ) -> Result<Translation, LiftError> {
+        let job = Job { memory, state, options };
+        self.code.reset(entry & ADDRESS_MASK);
+        if !entry.is_multiple_of(4) {
+            return Err(self.entry_error(Cause::State("the entry address is not a multiple of 4")));
+        }
+        let (mut tables, mut gather_barriers) = (Vec::new(), false);
+        for _ in 0..MAX_LIFTS {
+            self.code.decode(memory, state)?;
+            let width = self.nest(&job, gather_barriers)?;
+            let launch = self.lift(&job, width)?;
+            if self.find_targets(&job, &mut tables)? {
+                continue;
+            }
+            let mut func = self.passes.simplify(&mut self.builder, &self.twins.late, &mut self.masks, options.literal);
+            func.pcs.clone_from(&self.code.pcs);
+            check(&func);
+            let program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);
+            check(&program.func);
+            if program.barriers_diverge && !std::mem::replace(&mut gather_barriers, true) {
+                continue;
+            }
+            tables.sort_unstable();
+            tables.dedup();
+            return Ok(Translation { program, code: self.code.runs(), tables });
+        }
+        Err(self.entry_error(Cause::Limit { what: "levels of indirect branches", limit: MAX_LIFTS }))
+    }
+
+    /// The last translation's program before it was compacted.
+    pub fn lifted(&self) -> Func {
+        Func { pcs: self.code.pcs.clone(), ..self.builder.func.clone() }
+    }
+
+    fn entry_error(&self, cause: Cause) -> LiftError {
+        LiftError { address: self.code.entry, inst: None, words: Vec::new(), cause }
+    }
+
+    /// Builds the graph and its structure, and returns the number of slots that the shader writes.
+    fn nest(&mut self, job: &Job<'_>, gather_barriers: bool) -> Result<usize, LiftError> {
+        for flat in [job.options.dispatcher, true] {
+            self.graph.build(&self.code, gather_barriers)?;
+            let blocks = self.graph.blocks.len() as u32;
+            if gather_barriers {
+                self.graph.gather_barriers(&self.code);
+            }
+            if flat {
+                self.graph.flatten(blocks);
+            }
+            if self.structure.build(&mut self.graph, &self.code) {
+                break;
+            }
+        }
+        Ok(self.find_written_slots(job.state))
+    }
+
+    fn find_written_slots(&mut self, state: &ShaderState) -> usize {
+        self.loops.clear();
+        self.loops.resize(self.graph.blocks.len(), (SlotSet::default(), Assumptions::AlsoOccupied));
+        let mut all = SlotSet::default();
+        for (id, enclosing) in self.structure.blocks_inside_out() {
+            let block = &self.graph.blocks[id as usize];
+            let (mut written, mut assumes) = self.loops[id as usize];
+            for inst in &self.code.insts[block.insts.start as usize..block.insts.end as usize] {
+                inst.writes(state.wave_size, |first, count| {
+                    (first..first + count).for_each(|code| written.insert(slot::of(code)))
+                });
+            }
+            // In wave64, either half of EXEC changes its mask.
+            if written.contains(slot::EXEC + 1) {
+                written.insert(slot::EXEC);
+            }
+            match block.exit {
+                Exit::Select(_) => written.insert(slot::SELECTOR),
+                Exit::Rendezvous => written.insert(slot::ROUND),
+                // A loop through a dispatcher or a return is not one that a compiler wrote, and keeps no discipline.
+                Exit::Dispatch | Exit::Indirect if self.graph.successors(id).len() > 1 => {
+                    assumes = Assumptions::Nothing
+                }
+                _ => {}
+            }
+            self.loops[id as usize] = (written, assumes);
+            let around = enclosing.map_or(&mut all, |header| &mut self.loops[header as usize].0);
+            around.extend(&written);
+        }
+        all.end()
+    }
+
+    /// Lifts the structure until all that is assumed of its loops holds.
+    fn lift(&mut self, job: &Job<'_>, width: usize) -> Result<Launch, LiftError> {
+        let mut retries = 0;
+        loop {
+            if retries > LOOP_RETRIES || job.options.literal {
+                self.loops.iter_mut().for_each(|(_, assumes)| *assumes = Assumptions::Nothing);
+            }
+            self.builder.literal = job.options.literal;
+            self.builder.reset(2 * self.code.insts.len());
+            self.masks.reset();
+            self.joins.reset(width);
+            self.twins.reset();
+            let mut wave = Wave::new(&mut self.builder, &mut self.masks, job.state, &mut self.joins, &mut self.twins);
+            if let Err(cause) = wave.start() {
+                return Err(self.entry_error(cause));
+            }
+            let launched = wave.masks.of(wave.b, wave.launched);
+            let (code, graph, loops) = (&self.code, &self.graph, &self.loops[..]);
+            Walk { wave, trail: &mut self.trail, memory: job.memory, code, graph, loops }.run(&self.structure.steps)?;
+            if self.trail.refuted.is_empty() {
+                let is_compute = matches!(job.state.stage, Stage::Compute(_));
+                return Ok(Launch { launched, is_compute, is_single_wave: launch::is_single_wave(job.state) });
+            }
+            self.trail.refuted.iter().for_each(|&(header, assumes)| self.loops[header as usize].1 = assumes);
+            retries += 1;
+        }
+    }
+
+    /// Runs the scalar analysis on each indirect branch that was lifted, and says whether the graph must grow.
+    fn find_targets(&mut self, job: &Job<'_>, tables: &mut Vec<(u64, u32)>) -> Result<bool, LiftError> {
+        let mut targets = Targets { code: &mut self.code, memory: job.memory, options: job.options, tables };
+        let mut grew = false;
+        for branch in &self.trail.indirect {
+            let known: Vec<_> =
+                self.graph.successors(branch.block).iter().map(|&id| self.graph.blocks[id as usize].pc).collect();
+            grew |= targets.find(&self.builder, branch, &known)?;
+        }
+        Ok(grew)
+    }
+}
+
+/// Verifies a program in builds with debug assertions.
+fn check(func: &Func) {
+    if cfg!(debug_assertions)
+        && let Err(error) = wavelift_ir::verify(func)
+    {
+        panic!("{error}\n{func}");
+    }
+}

@@ -1,0 +1,98 @@
+//! Copies the values that matter to a new program, in their proper places and with no `Copy` left.
+
+use wavelift_ir::{Class, Func, Op, Traits, Value};
+
+use crate::{Masks, Set};
+
+/// An instruction that was added out of place.
+#[derive(Clone, Copy, Debug)]
+pub struct Late {
+    /// The position that it belongs after.
+    pub after: Value,
+    /// The instruction.
+    pub value: Value,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Compactor {
+    /// By old value.
+    new: Vec<Value>,
+    by_place: Vec<Late>,
+    loop_phis: Vec<Value>,
+    spare: Vec<Set>,
+    /// By new value: the lanes in which it matters.
+    pub lanes: Vec<Set>,
+}
+
+impl Compactor {
+    /// Copies the values of `old` that are in `demand`. `late` is in the order of its values.
+    pub fn run(&mut self, old: &Func, late: &[Late], demand: &[Set], masks: &mut Masks) -> Func {
+        let count = demand.iter().filter(|&&lanes| lanes != Set::NONE).count() + Value::FIXED as usize;
+        let mut func = Func {
+            insts: Vec::with_capacity(count),
+            origins: Vec::with_capacity(count),
+            maybe_set: Vec::with_capacity(count),
+            pool: Vec::with_capacity(old.pool.len().min(2 * count)),
+            pcs: Vec::new(),
+            constructs: old.constructs.clone(),
+        };
+        self.new.clear();
+        self.new.resize(old.insts.len(), Value::UNDEF);
+        self.lanes.clear();
+        self.by_place.clear();
+        self.by_place.extend(late.iter().filter(|late| demand[late.value.index()] != Set::NONE));
+        self.by_place
+            .sort_unstable_by_key(|late| std::cmp::Reverse((late.after, old[late.value].op != Op::Phi, late.value)));
+
+        let mut late = late.iter().peekable();
+        for value in old.values() {
+            let is_late = late.next_if(|late| late.value == value).is_some();
+            if !is_late && (demand[value.index()] != Set::NONE || value.0 < Value::FIXED) {
+                self.copy(old, &mut func, value, demand[value.index()]);
+            }
+            while let Some(Late { value, .. }) = self.by_place.pop_if(|late| late.after == value) {
+                self.copy(old, &mut func, value, demand[value.index()]);
+            }
+        }
+        while let Some(phi) = self.loop_phis.pop() {
+            func.args_mut(phi).iter_mut().for_each(|operand| *operand = self.new[operand.index()]);
+        }
+        for construct in &mut func.constructs {
+            (construct.start, construct.end) = (self.new[construct.start.index()], self.new[construct.end.index()]);
+        }
+        let kept = |value: Value| demand[value.index()] != Set::NONE && old[value].op != Op::Copy;
+        masks.renumber(&self.new, kept, &mut self.spare);
+        func
+    }
+
+    #[inline]
+    fn copy(&mut self, old: &Func, func: &mut Func, value: Value, lanes: Set) {
+        let mut inst = old[value];
+        if inst.op == Op::Copy {
+            self.new[value.index()] = self.new[inst.args[0].index()];
+            return;
+        }
+        let operands = if inst.op.takes_list() {
+            let (first, operands) = (func.pool.len(), &old.pool[inst.list()]);
+            inst.args[0] = Value(first as u32);
+            if inst.op == Op::Phi && inst.aux == 1 {
+                func.pool.extend_from_slice(operands);
+                self.loop_phis.push(func.next_value());
+            } else {
+                func.pool.extend(operands.iter().map(|operand| self.new[operand.index()]));
+            }
+            &func.pool[first..]
+        } else {
+            inst.operands_mut().iter_mut().for_each(|operand| *operand = self.new[operand.index()]);
+            &inst.args[..old.args(value).len()]
+        };
+        // A retired phi or merge can leave an operation more uniform than it was built.
+        if inst.class > Class::Draw && inst.op.is(Traits::PURE) {
+            inst.class = func.class_of(inst.op, operands);
+        } else if inst.op == Op::Phi && inst.aux == 0 {
+            inst.class = operands.iter().fold(Class::Uniform, |class, &operand| class.max(func[operand].class));
+        }
+        self.new[value.index()] = func.push(inst, old.origins[value.index()], old.maybe_set[value.index()]);
+        self.lanes.push(lanes);
+    }
+}

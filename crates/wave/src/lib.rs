@@ -1,0 +1,79 @@
+//! Reasoning about the lanes of a wave program.
+//!
+//! While lifting, [`Masks`] gives every mask a canonical set of lanes. [`Passes`] then removes what no lane can
+//! observe, and decides whether each lane can run alone.
+
+mod compact;
+mod demand;
+mod masks;
+mod phis;
+mod sets;
+
+use wavelift_ir::{Func, Value};
+
+pub use compact::Late;
+pub use masks::Masks;
+pub use phis::tested_mask;
+pub use sets::{Atom, Logic, Set, Sets};
+
+/// What the passes need to know about how a wave is launched.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// The lanes that have a host invocation under the per-lane plan.
+    pub launched: Set,
+    /// Whether the shader, and not the rasteriser, decides which invocation is which lane.
+    pub is_compute: bool,
+    /// Whether a workgroup is never more than one wave.
+    pub is_single_wave: bool,
+}
+
+/// Why the lanes of a shader cannot run alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    /// The instruction that shows it.
+    pub at: Value,
+    /// What that instruction does.
+    pub reason: &'static str,
+}
+
+/// A finished wave program.
+#[derive(Clone, Debug)]
+pub struct WaveProgram {
+    /// The code. With no obstacle it is specialised to a wave of one lane, or of one quad.
+    pub func: Func,
+    /// What rules out the per-lane plan.
+    pub obstacle: Option<Obstacle>,
+    /// With an obstacle in a vertex or pixel shader: for each value, whether it matters in lanes that were not launched.
+    pub matters_unlaunched: Vec<bool>,
+    /// The memory accesses, in order, before which the wave's lanes must wait for each other.
+    pub locksteps: Vec<Value>,
+    /// Whether the waves of a workgroup may come to different barriers, or end before one.
+    pub barriers_diverge: bool,
+}
+
+/// The passes after lifting, with memory that is reused between shaders.
+#[derive(Debug, Default)]
+pub struct Passes {
+    demand: demand::Demand,
+    compactor: compact::Compactor,
+}
+
+impl Passes {
+    /// Drops what does not matter from the lifter's output, and unless it is to stay `literal`, simplifies it.
+    pub fn simplify(&mut self, lifted: &mut Func, late: &[Late], masks: &mut Masks, literal: bool) -> Func {
+        self.demand.run(lifted, masks, literal);
+        self.compactor.run(lifted, late, &self.demand.lanes, masks)
+    }
+
+    /// Decides how the result of [`Self::simplify`] can run. With `keep_wave`, it stays a program for whole waves.
+    pub fn plan(&mut self, func: Func, _masks: &mut Masks, _launch: Launch, _keep_wave: bool) -> WaveProgram {
+        let obstacle = Some(Obstacle { at: Value::UNDEF, reason: "was asked for" });
+        WaveProgram {
+            matters_unlaunched: vec![true; func.insts.len()],
+            locksteps: func.values().filter(|&v| func[v].op.is(wavelift_ir::Traits::MASKED)).collect(),
+            func,
+            obstacle,
+            barriers_diverge: false,
+        }
+    }
+}

@@ -125,7 +125,8 @@ pub struct Host {
     pub vulkan_1_3: bool,
     /// The features that are enabled, and the properties that hold.
     pub features: Features,
-    /// Whether a precise GLSL `Fma` rounds once. Vulkan does not promise it: GPUs do, and lavapipe does not.
+    /// Whether a precise GLSL `Fma` rounds once at every width. Vulkan does not promise it: GPUs do, and lavapipe
+    /// does not.
     pub fused_fma: bool,
     /// Whether 32-bit floats may have other denormal and rounding modes than the other widths: neither
     /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.

@@ -1,9 +1,11 @@
 //! Structured control flow.
 //!
-//! An `If` is a selection, a `Loop` a loop with a continue block, and a `Scope` a switch with only a default. SPIR-V
-//! lets a branch leave the innermost loop or switch, or the innermost loop from inside switches. Any other edge
-//! *escapes*: it stores its destination in a selector and breaks, and after each loop or switch on its way at most two
-//! tests send it on. The phis that such edges reach or pass become variables, so the output stays linear in size.
+//! An `If` is a selection, a `Loop` a loop with a continue block, and a `Scope` a switch with only a default. A branch
+//! breaks the innermost loop or switch, or continues a loop from inside at most one switch. Any other edge *escapes*:
+//! it stores its destination in a selector and breaks, and after each loop or switch on its way at most two tests send
+//! it on. The phis that such edges reach or pass become variables, so the output stays linear in size.
+//!
+//! SPIR-V also allows breaking a loop from a switch, and continuing it from several. Mesa 26.2 can get both wrong.
 
 use spirv::Op as S;
 use wavelift_ir::{ConstructId, Func, Op, Value};
@@ -35,9 +37,8 @@ struct Node {
     header: Id,
     /// Where a loop's first phi is in the code.
     phis_at: u32,
-    /// The innermost loop or switch, and the innermost loop, among it and the constructs around it.
+    /// The innermost loop or switch among it and the constructs around it.
     breakable: Option<ConstructId>,
-    in_loop: Option<ConstructId>,
     /// How many destinations lie from the outermost that escapes through it up to its own end; 0 if none escapes.
     escapes: u32,
     /// Its next arm, as 1 + an index into [`Flow::arms`].
@@ -103,10 +104,13 @@ impl Flow {
         self.exits.extend(inside.map(|inside| (edge, inside)));
     }
 
-    /// The loop or switch that an edge from `inside` to `target` must break first, if it cannot go there directly.
-    fn detour(&self, inside: ConstructId, target: ConstructId) -> Option<ConstructId> {
-        let node = &self.nodes[inside as usize];
-        node.breakable.filter(|&breakable| target != inside && target != breakable && node.in_loop != Some(target))
+    /// The loop or switch that an edge in `inside` must break first, if it cannot reach its target directly.
+    fn detour(&self, func: &Func, inside: ConstructId, edge: Value) -> Option<ConstructId> {
+        let (breakable, target) = (self.nodes[inside as usize].breakable?, func[edge].imm());
+        let continues_from_switch = func[edge].op == Op::Continue
+            && func[func.constructs[breakable as usize].start].op != Op::Loop
+            && self.outer(func, breakable) == Some(target);
+        (target != inside && target != breakable && !continues_from_switch).then_some(breakable)
     }
 
     /// The loop or switch around `id`.
@@ -130,7 +134,6 @@ impl Flow {
             let parent = construct.parent.map(|parent| self.nodes[parent as usize]).unwrap_or_default();
             let (node, op) = (&mut self.nodes[id as usize], func[construct.start].op);
             node.breakable = if op == Op::If { parent.breakable } else { Some(id) };
-            node.in_loop = if op == Op::Loop { Some(id) } else { parent.in_loop };
             for (target, edges) in node.targets.iter_mut().zip([construct.breaks, construct.entries]) {
                 (target.sources, target.in_variables) = (self.sources.len() as u32, edges > MAX_CASES);
                 self.sources.resize(self.sources.len() + edges as usize, 0);
@@ -139,7 +142,7 @@ impl Flow {
         for index in 0..self.exits.len() {
             let (edge, inside) = self.exits[index];
             let (target, repeats) = (func[edge].imm(), func[edge].op == Op::Continue);
-            if let Some(first) = self.detour(inside, target) {
+            if let Some(first) = self.detour(func, inside, edge) {
                 self.nodes[target as usize].targets[usize::from(repeats)].in_variables = true;
                 self.pass(func, first, destination(func, target, repeats));
             }
@@ -303,7 +306,7 @@ impl Writer<'_> {
         let inst = &self.func[edge];
         let (id, repeats) = (inst.imm(), inst.op == Op::Continue);
         self.hand_over(id, repeats, inst.index());
-        let detour = self.flow.inside.and_then(|inside| self.flow.detour(inside, id));
+        let detour = self.flow.inside.and_then(|inside| self.flow.detour(self.func, inside, edge));
         if detour.is_some() || !repeats && self.node(id).escapes != 0 {
             if self.flow.selector == 0 {
                 self.flow.selector = self.local(Type::U32);

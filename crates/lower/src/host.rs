@@ -2,12 +2,18 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! features {
     ($($variant:ident $name:literal $(in $extension:literal)?, $desktop:literal;)*) => {
         /// Something that a Vulkan 1.2 device may lack: a feature, a property or a class of subgroup operations.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
-        pub enum Feature { $(#[doc = concat!("`", $name, "`", $(" of `", $extension, "`",)? ".")] $variant,)* }
+        pub enum Feature {$(
+            #[doc = concat!("`", $name, "`", $(" of `", $extension, "`",)? ".")]
+            #[serde(rename = $name)]
+            $variant,
+        )*}
 
         impl Feature {
             /// Every feature.
@@ -110,6 +116,18 @@ impl FromIterator<Feature> for Features {
     }
 }
 
+impl Serialize for Features {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.iter().collect::<Vec<_>>().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Features {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(Self::from_iter)
+    }
+}
+
 impl fmt::Debug for Features {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter()).finish()
@@ -117,7 +135,7 @@ impl fmt::Debug for Features {
 }
 
 /// The capabilities of the device that a module is emitted for. The default is a desktop GPU with subgroup 32.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Host {
     /// The subgroup size that the pipeline will run with: a power of two from 4 to 128.
     pub subgroup_size: u32,

@@ -3,7 +3,8 @@
 use wavelift_ir::Func;
 
 /// How guest lanes map to host invocations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Plan {
     /// No lane can observe another, so each is an invocation and no subgroup operation is needed.
     #[default]

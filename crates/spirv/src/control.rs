@@ -15,8 +15,8 @@ use crate::module::{Id, Type};
 use crate::values::Kind;
 use crate::writer::Writer;
 
-/// SPIR-V allows 1023 levels; guards take the rest.
-const MAX_DEPTH: u32 = 1016;
+/// How deeply constructs may nest. SPIR-V allows 1023 levels, and guards take the rest.
+pub const MAX_DEPTH: u32 = 1016;
 /// SPIR-V's limit on the cases of a switch. A phi with no more edges fits in one instruction too.
 const MAX_CASES: u32 = 16_383;
 

@@ -4,15 +4,18 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use spirv::{Capability, ExecutionMode};
 use wavelift_ir::{FloatMode, Inst, Op, Ty};
 use wavelift_lower::Feature as F;
 
+use crate::module::Type;
 use crate::values::Kind;
 use crate::writer::Writer;
 
 /// Something that the guest's float operations do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FloatBehaviour {
     /// Signed zeros, infinities and NaNs are kept.
     SpecialValues,
@@ -91,7 +94,7 @@ impl FloatBehaviour {
 }
 
 /// A behaviour that the guest asks for and the host does not promise. Results may differ where it matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatLimit {
     /// The floats' width in bits.
     pub width: u32,
@@ -161,7 +164,7 @@ impl FloatUse {
 impl Writer<'_> {
     /// Declares the execution modes, and returns what they do not give.
     pub fn float_controls(&mut self) -> Vec<FloatLimit> {
-        if self.type_of(Ty::F16, Kind::Float) != crate::module::Type::F16 && self.floats.asked[1] != 0 {
+        if self.type_of(Ty::F16, Kind::Float) != Type::F16 && self.floats.asked[1] != 0 {
             self.floats.note_width(Ty::B32);
         }
         let (mut limits, mut granted) = (Vec::new(), 0);

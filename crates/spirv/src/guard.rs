@@ -44,7 +44,6 @@ impl Module {
     }
 
     /// `condition ? body() : 0`, as a branch. With [`Type::VOID`], there is no result.
-    #[allow(dead_code)]
     pub fn when(&mut self, condition: Id, ty: Type, body: impl FnOnce(&mut Self) -> Id) -> Id {
         let (header, taken) = (self.block, self.fresh());
         let merge = self.begin_if(condition, taken);

@@ -2,7 +2,8 @@
 
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op as S, Scope, StorageClass};
 use wavelift_ir::{Op, Value};
-use wavelift_isa::state::Stage;
+use wavelift_isa::state::{ComputeState, Stage};
+use wavelift_lower::Plan;
 
 use crate::module::{Id, Type};
 use crate::values::Kind;
@@ -20,8 +21,20 @@ impl Writer<'_> {
             self.decorate(id, Decoration::SpecId, &[dimension]);
             id
         });
-        let size = self.module.unique_global(S::SpecConstantComposite, Type::U32.vector(3), &self.workgroup_size);
+        let size = if self.program.plan == Plan::PerLane { self.workgroup_size } else { self.whole_waves() };
+        let size = self.unique_global(S::SpecConstantComposite, Type::U32.vector(3), &size);
         self.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+    }
+
+    /// The host's workgroup under a wave plan, from the specialisation constants that give the guest's.
+    fn whole_waves(&mut self) -> [Id; 3] {
+        let ([x, y, z], wave) = (self.workgroup_size, self.state.wave_size.lanes());
+        let [one, rest, lanes, span] =
+            [1, wave - 1, wave, wave.min(self.host.subgroup_size)].map(|n| self.const_u32(n));
+        let steps = [(S::IMul, y), (S::IMul, z), (S::IAdd, rest), (S::UDiv, lanes), (S::IMul, span)];
+        let step =
+            |so_far, (op, operand)| self.unique_global(S::SpecConstantOp, Type::U32, &[op as u32, so_far, operand]);
+        [steps.into_iter().fold(x, step), one, one]
     }
 
     /// Loads a built-in input.
@@ -39,9 +52,11 @@ impl Writer<'_> {
                 let vector = self.load_builtin(builtin, Type::U32.vector(3));
                 self.op(S::CompositeExtract, Type::U32, &[vector, inst.imm()])
             }
-            Op::WorkgroupSize => match self.program.local_size {
-                Some(size) => self.const_u32(size[inst.imm() as usize]),
-                None => self.workgroup_size[inst.imm() as usize],
+            Op::WorkgroupSize => match self.state.stage {
+                Stage::Compute(ComputeState { workgroup_size: Some(size), .. }) => {
+                    self.const_u32(size[inst.imm() as usize].into())
+                }
+                _ => self.workgroup_size[inst.imm() as usize],
             },
             Op::LocalIndex => self.load_builtin(BuiltIn::LocalInvocationIndex, Type::U32),
             op => {
@@ -92,6 +107,31 @@ impl Writer<'_> {
         let a = self.float(inst.args[0]);
         let id = self.op(op, Type::F32, &[a]);
         self.define(at, Kind::Float, id);
+    }
+
+    /// A barrier with a vote. Rounds alternate between two flags, so none is cleared while a late wave still reads it.
+    pub fn rendezvous(&mut self, at: Value) {
+        let [_, vote, round] = self.func[at].args;
+        let [zero, two, scope] = [0, 2, Scope::Workgroup as u32].map(|constant| self.const_u32(constant));
+        if self.votes == 0 {
+            let word = self.ty(Type::U32);
+            let flags = self.shared_type(S::TypeArray, &[word, two]);
+            self.votes = self.variable(StorageClass::Workgroup, flags);
+        }
+        let (vote, round, one) = (self.bool(vote), self.uint(round), self.const_u32(1));
+        let (pointer, parity) =
+            (self.pointer(StorageClass::Workgroup, Type::U32), self.op(S::BitwiseAnd, Type::U32, &[round, one]));
+        let flag = self.module.op(S::AccessChain, pointer, &[self.votes, parity]);
+        self.effect(S::AtomicStore, &[flag, scope, zero, zero]);
+        self.barrier(Op::Barrier);
+        self.when(vote, Type::VOID, |module| {
+            module.effect(S::AtomicStore, &[flag, scope, zero, one]);
+            0
+        });
+        self.barrier(Op::Barrier);
+        let votes = self.op(S::Load, Type::U32, &[flag]);
+        let any = self.op(S::INotEqual, Type::BOOL, &[votes, zero]);
+        self.define(at, Kind::Uint, any);
     }
 
     pub fn barrier(&mut self, op: Op) {

@@ -16,6 +16,7 @@ mod needs;
 mod values;
 mod writer;
 
+pub use control::MAX_DEPTH;
 pub use float_controls::{FloatBehaviour, FloatLimit};
 use wavelift_ir::{Op, Value};
 use wavelift_isa::state::ShaderState;

@@ -30,6 +30,8 @@ pub struct Writer<'a> {
     pub floats: FloatUse,
     /// The specialisation constants for the workgroup's size, where it has them.
     pub workgroup_size: [Id; 3],
+    /// The variable for `Rendezvous`, or 0.
+    pub votes: Id,
 }
 
 impl Deref for Writer<'_> {
@@ -57,8 +59,8 @@ impl<'a> Writer<'a> {
         values.reset(func);
         flow.reset(func);
         guard.reset();
-        let (floats, workgroup_size) = Default::default();
-        Self { program, func, state, host, module, values, flow, guard, floats, workgroup_size }
+        let (floats, workgroup_size, votes) = Default::default();
+        Self { program, func, state, host, module, values, flow, guard, floats, workgroup_size, votes }
     }
 
     pub fn write(mut self) -> Result<Emitted, EmitError> {
@@ -119,6 +121,7 @@ impl<'a> Writer<'a> {
             }
             Op::SubgroupBallot | Op::SubgroupAny | Op::SubgroupShuffle | Op::SubgroupShuffleXor => self.subgroup(at),
             Op::Derivative => self.derivative(at),
+            Op::Rendezvous => self.rendezvous(at),
             Op::Barrier | Op::Lockstep => self.barrier(op),
             // Memory.
 

@@ -1,0 +1,24 @@
+//! Recompiles AMD RDNA2 shader machine code to Vulkan SPIR-V, with the hardware's results on any subgroup size.
+//!
+//! | step | how often | result |
+//! | --- | --- | --- |
+//! | [`Compiler::translate`] | once a shader | an immutable [`Shader`], which threads can share |
+//! | [`Compiler::emit`] | once a key | a [`Module`]: SPIR-V and its [`Reflection`] |
+//!
+//! Nothing is global, logged or random: each result depends on the arguments alone.
+
+mod compiler;
+mod error;
+mod reflection;
+mod shader;
+
+pub use compiler::{Compiler, Module};
+pub use error::{Cause, Error};
+pub use reflection::{Obstacle, Reflection};
+pub use shader::Shader;
+pub use wavelift_isa::memory::{GuestMemory, Words};
+pub use wavelift_isa::state::{Arch, ComputeState, PixelState, ShaderState, Stage, VertexState, WaveSize};
+pub use wavelift_isa::{ComputeRegisters, PixelRegisters, VertexRegisters, descriptor, format};
+pub use wavelift_lift::Options;
+pub use wavelift_lower::{Feature, Features, Host, Plan};
+pub use wavelift_spirv::{FloatBehaviour, FloatLimit};

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use spirv::{GlslStd450Op as Glsl, Op as S};
 use wavelift_ir::eval::{float_bits, float_value};
-use wavelift_ir::{Inst, Op, Ty, Value};
+use wavelift_ir::{FloatMode, Inst, Op, Ty, Value};
 
 use crate::module::{Id, Module, Type};
 use crate::values::Kind;
@@ -23,6 +23,11 @@ impl Writer<'_> {
     /// An operation whose result is a float.
     #[inline]
     pub fn float_result(&mut self, inst: &Inst) -> Id {
+        if FloatMode(inst.aux).rounding() != 0
+            && let Some(id) = self.directed(inst)
+        {
+            return id;
+        }
         self.floats.note(inst.ty, inst);
         let ty = self.type_of(inst.ty, Kind::Float);
         let mut operand = |index: usize| self.operand(inst.args[index], inst.ty, Kind::Float);
@@ -74,7 +79,7 @@ impl Writer<'_> {
     }
 
     /// An operation that is computed in at least 32 bits, in `ty`.
-    fn wide_result(&mut self, inst: &Inst, ty: Type) -> Id {
+    pub fn wide_result(&mut self, inst: &Inst, ty: Type) -> Id {
         if let Op::SToF | Op::UToF = inst.op {
             let a = self.uint(inst.args[0]);
             return self.op(if inst.op == Op::SToF { S::ConvertSToF } else { S::ConvertUToF }, ty, &[a]);
@@ -116,7 +121,6 @@ impl Writer<'_> {
     /// An operation on floats whose result is not one.
     pub fn float_source(&mut self, inst: &Inst) -> Id {
         let source = self.source_type(inst);
-        self.floats.note_width(source);
         if inst.op == Op::IsNan {
             let a = self.float(inst.args[0]);
             return self.op(S::IsNan, Type::BOOL, &[a]);

@@ -133,12 +133,14 @@ pub struct FloatUse {
 impl FloatUse {
     #[inline]
     fn ask(&mut self, ty: Ty, behaviours: u8) {
-        self.asked[usize::from(ty == Ty::F16) + 2 * usize::from(ty == Ty::B64)] |= B::SpecialValues.bit() | behaviours;
+        self.asked[usize::from(ty == Ty::F16) + 2 * usize::from(ty == Ty::B64)] |= behaviours;
     }
 
-    /// Notes an operation on floats of type `ty` that no mode affects.
-    pub fn note_width(&mut self, ty: Ty) {
-        self.ask(ty, 0);
+    /// Notes an operation whose rounding is emulated in the type `wide`.
+    pub fn note_emulated(&mut self, inst: &Inst, wide: Ty) {
+        let mode = FloatMode(inst.aux);
+        self.ask(inst.ty, denormals(mode.flushes_input()) | denormals(mode.flushes_output()));
+        self.ask(wide, B::RoundNearest.bit());
     }
 
     /// Notes an operation that reads floats of type `ty`.
@@ -164,12 +166,10 @@ impl FloatUse {
 impl Writer<'_> {
     /// Declares the execution modes, and returns what they do not give.
     pub fn float_controls(&mut self) -> Vec<FloatLimit> {
-        if self.type_of(Ty::F16, Kind::Float) != Type::F16 && self.floats.asked[1] != 0 {
-            self.floats.note_width(Ty::B32);
-        }
         let (mut limits, mut granted) = (Vec::new(), 0);
         for (index, ty) in WIDTHS.into_iter().enumerate() {
-            let asked = self.floats.asked[index];
+            let is_used = self.has_type([Type::F32, Type::F16, Type::F64][index]);
+            let asked = self.floats.asked[index] | if is_used { B::SpecialValues.bit() } else { 0 };
             // Where instructions disagree, the mode that the shader starts with wins.
             let initial = FloatMode::of(self.state.float_mode, ty);
             let mut chosen = asked & B::SpecialValues.bit();

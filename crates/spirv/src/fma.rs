@@ -41,7 +41,6 @@ impl Writer<'_> {
         if width == Ty::B64 {
             return self.call(("fma", 64), F64, arguments, Module::fma64);
         }
-        self.floats.note_width(if wide == F64 { Ty::B64 } else { Ty::B32 });
         let sum = self.call(("fma", width.width()), wide, arguments, |module, operands| {
             let [a, b, c] = operands.map(|id| if ty == wide { id } else { module.op(S::FConvert, wide, &[id]) });
             let product = module.arithmetic(S::FMul, wide, a, b);
@@ -63,7 +62,7 @@ impl Module {
     }
 
     /// `a + b`, rounded to the neighbour with an odd last bit, so that a later, coarser rounding is still right.
-    fn sum_to_odd(&mut self, ty: Type, a: Id, b: Id) -> Id {
+    pub fn sum_to_odd(&mut self, ty: Type, a: Id, b: Id) -> Id {
         let [sum, error] = self.two_sum(ty, a, b);
         let int = if ty == F64 { Type::U64 } else { U32 };
         let (bits, one) = (self.op(S::Bitcast, int, &[sum]), self.constant(int, 1));

@@ -13,6 +13,7 @@ mod invocation;
 mod live;
 mod module;
 mod needs;
+mod rounding;
 mod values;
 mod writer;
 

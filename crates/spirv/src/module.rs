@@ -202,6 +202,11 @@ impl Module {
         ty.id(self)
     }
 
+    /// Whether the module has declared `ty`.
+    pub fn has_type(&self, ty: Type) -> bool {
+        self.types[usize::from(ty.0)] != 0
+    }
+
     #[cold]
     fn declare_basic(&mut self, ty: Type) -> Id {
         let (op, operands, capability): (_, &[u32], _) = match ty {

@@ -1,0 +1,3 @@
+//! The library as an emulator uses it.
+
+mod steps;

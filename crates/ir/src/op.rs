@@ -248,7 +248,7 @@ ops! {
     Ballot(1) PURE | CROSS | UNIFORM | DYNAMIC;
     /// The lane's own bit of the number with halves a (low) and b.
     LaneBit(2) PURE | VARYING | TEST;
-    /// Whether a mask has any lane.
+    /// Whether a mask has any lane. Under the per-lane plan: the lane's own bit, or with `aux` 1 any of its quad's.
     Any(1) PURE | CROSS | UNIFORM | DYNAMIC | TEST;
     /// The whole quads that a mask touches.
     WholeQuad(1) PURE | QUAD | TEST;

@@ -19,7 +19,7 @@ use wavelift_ir::{Builder, Func, GuestPc};
 use wavelift_isa::GuestMemory;
 use wavelift_isa::memory::ADDRESS_MASK;
 use wavelift_isa::state::{ShaderState, Stage};
-use wavelift_wave::{Launch, Masks, Passes};
+use wavelift_wave::{Launch, Masks, Passes, StageKind};
 
 pub use error::{Cause, LiftError};
 pub use wave::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -210,8 +210,12 @@ impl Lifter {
             let (code, graph, loops) = (&self.code, &self.graph, &self.loops[..]);
             Walk { wave, trail: &mut self.trail, memory: job.memory, code, graph, loops }.run(&self.structure.steps)?;
             if self.trail.refuted.is_empty() {
-                let is_compute = matches!(job.state.stage, Stage::Compute(_));
-                return Ok(Launch { launched, is_compute, is_single_wave: launch::is_single_wave(job.state) });
+                let stage = match job.state.stage {
+                    Stage::Compute(_) => StageKind::Compute,
+                    Stage::Vertex(_) => StageKind::Vertex,
+                    Stage::Pixel(_) => StageKind::Pixel,
+                };
+                return Ok(Launch { launched, stage });
             }
             self.trail.refuted.iter().for_each(|&(header, assumes)| self.loops[header as usize].1 = assumes);
             retries += 1;

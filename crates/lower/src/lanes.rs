@@ -212,6 +212,7 @@ impl Lowering<'_> {
     pub(crate) fn across_lanes(&mut self, value: Value, inst: &Inst) -> bool {
         let [a, b, _] = inst.args;
         let result = match inst.op {
+            Op::Any if inst.aux == 1 => self.whole_quad(self.single(a)),
             Op::Any if self.geometry.plan == Plan::PerLane => self.single(a),
             Op::ReadFirst if self.geometry.plan == Plan::PerLane => self.single(b),
             Op::Any => self.any(a),

@@ -87,10 +87,6 @@ impl Lowering<'_> {
         let (mut value, mut locksteps) = (Value(Value::FIXED), &self.wave.locksteps[..]);
         while let Some(inst) = func.insts.get(value.index()) {
             self.b.origin = func.origins[value.index()];
-            if inst.op.is(Traits::CONTROL) {
-                value = self.control(value);
-                continue;
-            }
             while let [access, later @ ..] = locksteps
                 && *access <= value
             {
@@ -98,6 +94,10 @@ impl Lowering<'_> {
                     self.synchronise(Op::Lockstep);
                 }
                 locksteps = later;
+            }
+            if inst.op.is(Traits::CONTROL) {
+                value = self.control(value);
+                continue;
             }
             self.instruction(value, inst).map_err(|cause| LowerError { pc: func.pc(value), cause })?;
             value.0 += 1;

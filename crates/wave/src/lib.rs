@@ -7,6 +7,7 @@ mod compact;
 mod demand;
 mod masks;
 mod phis;
+mod plan;
 mod sets;
 
 use wavelift_ir::{Func, Value};
@@ -16,15 +17,24 @@ pub use masks::Masks;
 pub use phis::tested_mask;
 pub use sets::{Atom, Logic, Set, Sets};
 
+/// The stages, as far as their lanes differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StageKind {
+    /// The local invocation index decides which invocation is which lane.
+    Compute,
+    /// The host decides.
+    Vertex,
+    /// The host decides, in whole quads.
+    Pixel,
+}
+
 /// What the passes need to know about how a wave is launched.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
     /// The lanes that have a host invocation under the per-lane plan.
     pub launched: Set,
-    /// Whether the shader, and not the rasteriser, decides which invocation is which lane.
-    pub is_compute: bool,
-    /// Whether a workgroup is never more than one wave.
-    pub is_single_wave: bool,
+    /// The stage.
+    pub stage: StageKind,
 }
 
 /// Why the lanes of a shader cannot run alone.
@@ -45,7 +55,7 @@ pub struct WaveProgram {
     pub obstacle: Option<Obstacle>,
     /// With an obstacle in a vertex or pixel shader: for each value, whether it matters in lanes that were not launched.
     pub matters_unlaunched: Vec<bool>,
-    /// The memory accesses, in order, before which the wave's lanes must wait for each other.
+    /// The instructions, in order, before which the wave's lanes must wait for each other.
     pub locksteps: Vec<Value>,
     /// Whether the waves of a workgroup may come to different barriers, or end before one.
     pub barriers_diverge: bool,
@@ -56,6 +66,7 @@ pub struct WaveProgram {
 pub struct Passes {
     demand: demand::Demand,
     compactor: compact::Compactor,
+    columns: plan::Columns,
 }
 
 impl Passes {
@@ -66,14 +77,7 @@ impl Passes {
     }
 
     /// Decides how the result of [`Self::simplify`] can run. With `keep_wave`, it stays a program for whole waves.
-    pub fn plan(&mut self, func: Func, _masks: &mut Masks, _launch: Launch, _keep_wave: bool) -> WaveProgram {
-        let obstacle = Some(Obstacle { at: Value::UNDEF, reason: "was asked for" });
-        WaveProgram {
-            matters_unlaunched: vec![true; func.insts.len()],
-            locksteps: func.values().filter(|&v| func[v].op.is(wavelift_ir::Traits::MASKED)).collect(),
-            func,
-            obstacle,
-            barriers_diverge: false,
-        }
+    pub fn plan(&mut self, func: Func, masks: &mut Masks, launch: Launch, keep_wave: bool) -> WaveProgram {
+        plan::plan(func, masks, &self.compactor.lanes, launch, keep_wave, &mut self.columns)
     }
 }

@@ -130,7 +130,16 @@ impl Writer<'_> {
             return self.saturating(if source == Ty::B64 { Type::F64 } else { Type::F32 }, a, inst.op == Op::FToS);
         }
         let b = self.float(inst.args[1]);
-        self.call(("pack halves", 0), Type::U32, [(Type::F32, a), (Type::F32, b)], |module, pair| {
+        self.pack_toward_zero([a, b])
+    }
+
+    /// Two 32-bit floats as halves in one word, rounded toward zero.
+    pub fn pack_toward_zero(&mut self, pair: [Id; 2]) -> Id {
+        let arguments = pair.map(|id| (Type::F32, id));
+        if self.keep_half_denormals() {
+            return self.call(("pack and correct", 0), Type::U32, arguments, Module::pack_and_correct);
+        }
+        self.call(("pack halves", 0), Type::U32, arguments, |module, pair| {
             let [low, high] = pair.map(|value| module.half_toward_zero(value));
             let high = module.op_imm(S::ShiftLeftLogical, Type::U32, high, 16);
             module.op(S::BitwiseOr, Type::U32, &[low, high])
@@ -226,6 +235,25 @@ impl Module {
             });
             // The largest step comes last, so that a result other than 0 is rounded once.
             factors.iter().rfold(a, |product, &factor| module.arithmetic(S::FMul, ty, product, factor))
+        })
+    }
+
+    /// Lets the host round either way, and steps back the halves that grew. A third of the work of doing it by hand.
+    fn pack_and_correct(&mut self, pair: [Id; 2]) -> Id {
+        let [floats, words] = [Type::F32.vector(2), Type::U32.vector(2)];
+        let pair = self.op(S::CompositeConstruct, floats, &pair);
+        let packed = self.glsl(Glsl::PackHalf2x16, Type::U32, &[pair]);
+        let back = self.glsl(Glsl::UnpackHalf2x16, floats, &[packed]);
+        let magnitudes = [self.precise(back), pair].map(|id| self.glsl(Glsl::FAbs, floats, &[id]));
+        let grew = self.op(S::FOrdGreaterThan, Type::BOOL.vector(2), &magnitudes);
+        let [steps, none] = [[1, 1 << 16], [0, 0]].map(|steps| {
+            let steps = steps.map(|step| self.const_u32(step));
+            self.shared_constant(S::ConstantComposite, words, &steps)
+        });
+        let steps = self.op(S::Select, words, &[grew, steps, none]);
+        (0..2).fold(packed, |word, index| {
+            let step = self.op(S::CompositeExtract, Type::U32, &[steps, index]);
+            self.op(S::ISub, Type::U32, &[word, step])
         })
     }
 

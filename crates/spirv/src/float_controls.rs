@@ -164,6 +164,18 @@ impl FloatUse {
 }
 
 impl Writer<'_> {
+    /// Asks that `PackHalf2x16` and `UnpackHalf2x16` keep denormals, if that is sure to be granted.
+    pub fn keep_half_denormals(&mut self) -> bool {
+        let possible = self.host.has(F::Float16)
+            && self.host.has(F::DenormPreserve16)
+            && self.host.independent_float_controls
+            && !FloatMode::of(self.state.float_mode, Ty::F16).flushes_input();
+        if possible {
+            self.floats.ask(Ty::F16, B::KeepDenormals.bit());
+        }
+        possible
+    }
+
     /// Declares the execution modes, and returns what they do not give.
     pub fn float_controls(&mut self) -> Vec<FloatLimit> {
         let (mut limits, mut granted) = (Vec::new(), 0);

@@ -9,6 +9,7 @@ mod builder;
 pub mod eval;
 mod fold;
 mod func;
+pub mod image;
 mod op;
 mod print;
 mod verify;

@@ -242,6 +242,14 @@ ops! {
     FToU(1) ALU;
     /// Two 32-bit floats as halves in one `B32`, rounded toward zero.
     PackHalfRtz(2) ALU;
+    /// The cube face that the direction (a, b, c) points at, as a float from 0 to 5.
+    CubeId(3) ALU | FLOAT;
+    /// The direction's component along the first axis of that face.
+    CubeSc(3) ALU | FLOAT;
+    /// The direction's component along the second axis of that face.
+    CubeTc(3) ALU | FLOAT;
+    /// Twice the direction's component toward that face.
+    CubeMa(3) ALU | FLOAT;
 
     // Lanes. All lanes of the wave take part, whatever EXEC is.
     /// Half `imm` of a mask, as a number.
@@ -330,7 +338,40 @@ ops! {
     /// The atomic `imm` on `aux` bytes of LDS, giving the old words. The operands are those of a store.
     LdsAtomic(LIST) EFFECT;
 
-    // Images and the graphics stages.
+    // Images. `imm` is an `ImageAccess`, and the operands are a `Sampling` or a `TexelOperands`.
+    /// A sample or a gather whose level is given: four words, after `DST_SEL`.
+    ImageSample(LIST) MASKED;
+    /// Likewise, with the level from the quad's coordinates. It also queries that level.
+    ImageSampleQuad(LIST) MASKED | QUAD;
+    /// The four words of a texel.
+    ImageLoad(LIST) MASKED | GLOBAL;
+    /// Stores four words in a texel.
+    ImageStore(LIST) EFFECT | GLOBAL;
+    /// An atomic on a texel, giving its old words.
+    ImageAtomic(LIST) EFFECT | GLOBAL;
+    /// The `NumericClass` of the image of an access, as a number. The operands are the mask and the descriptor.
+    ImageClass(LIST) MASKED;
+
+    // Images in host programs: see `wavelift_lower::images`.
+    /// A sample, as a `Tuple`.
+    HostSample(LIST) MASKED;
+    /// A gather, as a `Tuple`.
+    HostGather(LIST) MASKED;
+    /// The level that a sample would read and its unclamped level of detail, as a `Tuple`.
+    HostLod(LIST) MASKED;
+    /// The sizes of a level, and in word 3 the number of levels or samples, as a `Tuple`.
+    HostImageSize(LIST) MASKED;
+    /// The four words of a texel.
+    HostImageRead(LIST) MASKED;
+    /// Stores four words in a texel.
+    HostImageWrite(LIST) EFFECT;
+    /// An atomic on a texel, giving its old words.
+    HostImageAtomic(LIST) EFFECT;
+    /// The descriptor table's entry for a descriptor. The operands are `TRUE`, whether to report a miss, the tag and
+    /// eight words.
+    FindDescriptor(LIST) MASKED;
+
+    // The graphics stages.
 }
 
 impl Op {

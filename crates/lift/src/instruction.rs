@@ -21,6 +21,7 @@ impl Wave<'_> {
                 let op = if is_single_wave(self.state) { Op::Lockstep } else { Op::Barrier };
                 self.b.add_inst(IrInst::new(op, Ty::Void, &[Value::TRUE]));
             }
+            _ if inst.op.row().family == wavelift_isa::Family::Mimg && self.image_instruction(inst) => {}
             _ if self.mask_instruction(inst) => {}
             _ => return Err(Cause::Refused("this instruction is not translated")),
         }

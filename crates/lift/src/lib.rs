@@ -5,6 +5,7 @@
 
 mod error;
 pub mod flow;
+mod image;
 mod instruction;
 mod launch;
 mod mask_ops;

@@ -64,6 +64,10 @@ impl Writer<'_> {
                 };
                 self.glsl(op, ty, &[a])
             }
+            Op::CubeId | Op::CubeSc | Op::CubeTc | Op::CubeMa => {
+                let direction = [0, 1, 2].map(operand);
+                self.cube(inst.op, direction)
+            }
             Op::FConvert => {
                 let source = self.source_type(inst);
                 self.floats.note_source(source, inst);

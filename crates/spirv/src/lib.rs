@@ -5,6 +5,7 @@
 
 mod alu;
 mod control;
+mod cube;
 mod float;
 mod float_controls;
 mod fma;

@@ -129,6 +129,19 @@ fn half_toward_zero(value: f64) -> u64 {
     nearest - u64::from(float_value(Ty::F16, nearest).abs() > value.abs())
 }
 
+/// The face of a direction, its two components in that face, and twice its major one. z wins a tie, and then y.
+fn cube(x: f64, y: f64, z: f64) -> [f64; 4] {
+    if z.abs() >= x.abs() && z.abs() >= y.abs() {
+        if z < 0.0 { [5.0, -x, -y, 2.0 * z] } else { [4.0, x, -y, 2.0 * z] }
+    } else if y.abs() >= x.abs() {
+        if y < 0.0 { [3.0, x, -z, 2.0 * y] } else { [2.0, x, z, 2.0 * y] }
+    } else if x < 0.0 {
+        [1.0, z, -y, 2.0 * x]
+    } else {
+        [0.0, -z, -y, 2.0 * x]
+    }
+}
+
 pub(super) fn eval(inst: &Inst, source: Ty, operands: [u64; 3]) -> u64 {
     let flushes = FloatMode(inst.aux).flushes_input();
     let [a, b, c] = operands.map(|bits| float_value(source, if flushes { flush(source, bits) } else { bits }));
@@ -172,6 +185,10 @@ pub(super) fn eval(inst: &Inst, source: Ty, operands: [u64; 3]) -> u64 {
         Op::Log2 => a.log2(),
         Op::Sin => (a % 1.0 * TAU).sin(),
         Op::Cos => (a % 1.0 * TAU).cos(),
+        Op::CubeId => cube(a, b, c)[0],
+        Op::CubeSc => cube(a, b, c)[1],
+        Op::CubeTc => cube(a, b, c)[2],
+        Op::CubeMa => cube(a, b, c)[3],
         op => unreachable!("{op:?} is not an ALU operation"),
     };
     finish(inst, value, None)

@@ -27,6 +27,20 @@ pub enum ImageType {
 }
 
 impl ImageType {
+    /// Every type, in the order of the `TYPE` field and of an instruction's `DIM`.
+    pub const ALL: [Self; 8] =
+        [Self::D1, Self::D2, Self::D3, Self::Cube, Self::D1Array, Self::D2Array, Self::D2Msaa, Self::D2MsaaArray];
+
+    /// An instruction's coordinates as x, y, and the slice or layer, with `zero` for those that the type lacks.
+    pub fn place<T: Copy>(self, [a, b, c]: [T; 3], zero: T) -> [T; 3] {
+        match self {
+            Self::D1 => [a, zero, zero],
+            Self::D1Array => [a, zero, b],
+            Self::D2 | Self::D2Msaa => [a, b, zero],
+            _ => [a, b, c],
+        }
+    }
+
     /// Whether `DEPTH` and `BASE_ARRAY` count layers.
     pub const fn is_layered(self) -> bool {
         matches!(self, Self::Cube | Self::D1Array | Self::D2Array | Self::D2MsaaArray)
@@ -90,9 +104,8 @@ impl ImageDescriptor {
     /// The type, or `None` where the words are no image: a null descriptor, which reads as zeros.
     #[inline]
     pub const fn image_type(self) -> Option<ImageType> {
-        use ImageType::{Cube, D1, D1Array, D2, D2Array, D2Msaa, D2MsaaArray, D3};
         match self.0[3] >> 28 {
-            kind @ 8.. => Some([D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray][kind as usize - 8]),
+            kind @ 8.. => Some(ImageType::ALL[kind as usize - 8]),
             _ => None,
         }
     }

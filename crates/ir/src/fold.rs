@@ -82,6 +82,10 @@ impl Builder {
             return Some(Value::ZERO);
         }
         let bits = self.maybe_set[a.index()] >> offset;
+        let wanted = (u32::MAX >> 32u32.saturating_sub(width)) << offset;
+        if let Some(only) = self.matches(a, Op::Or).and_then(|[x, y, _]| self.contributor(x, y, wanted)) {
+            return Some(self.op3(op, only, offset, width));
+        }
         match op {
             Op::FieldS if offset + width >= 32 => Some(self.sar(a, offset)),
             Op::FieldS => (bits >> (width - 1) & 1 == 0).then(|| self.field(a, offset, width)),

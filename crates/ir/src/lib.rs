@@ -12,6 +12,7 @@ mod func;
 pub mod image;
 mod op;
 mod print;
+pub mod stage;
 mod verify;
 
 pub use builder::{Builder, FloatMode, Operand};

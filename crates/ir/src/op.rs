@@ -272,6 +272,22 @@ ops! {
     /// The translation holds only while a, which the CPU can compute, equals `imm`. Always kept.
     Pin(1) PLAIN;
 
+    // The vertex and pixel stages. `stage` explains their immediates.
+    /// The [`SystemValue`](crate::stage::SystemValue) `imm`.
+    SystemValue(0) PURE | VARYING;
+    /// The weight of vertex 1 (I) or 2 (J): see [`Weighting::barycentric`](crate::stage::Weighting::barycentric).
+    Barycentric(0) PURE | VARYING;
+    /// The [`Attribute`](crate::stage::Attribute) `imm`.
+    Attribute(0) PURE | VARYING;
+    /// The attribute `imm` with a as the weight of vertex 1 and b as that of vertex 2. Wave programs only.
+    Interpolate(2) PURE | VARYING;
+    /// Writes the [`Output`](crate::stage::Output) `imm`. The operands are the mask and the words.
+    Export(LIST) EFFECT;
+    /// Keeps the pixels of the mask, right before a `Return`. One that never comes to this is discarded.
+    Survive(1) EFFECT;
+    /// Discards the pixel, right before a `Return`. Host programs only.
+    Discard(1) EFFECT;
+
     // Synchronisation.
     /// Waits for the workgroup's other waves, and orders memory with them. The mask is all lanes.
     Barrier(1) EFFECT;

@@ -17,6 +17,8 @@ impl Wave<'_> {
                 let address = self.code_address(next);
                 self.write_pair(inst.dst, address);
             }
+            Opcode::exp => self.export(inst)?,
+            op if op.is_interp() => self.interpolate(inst, next)?,
             Opcode::s_barrier => {
                 let op = if is_single_wave(self.state) { Op::Lockstep } else { Op::Barrier };
                 self.b.add_inst(IrInst::new(op, Ty::Void, &[Value::TRUE]));

@@ -34,12 +34,16 @@ impl Wave<'_> {
         self.regs[slot::ROUND] = Value::ZERO;
         match &state.stage {
             Stage::Compute(compute) => self.start_compute(compute),
-            _ => Err(Cause::Refused("only compute shaders are translated")),
+            Stage::Vertex(vertex) => self.start_vertex(vertex),
+            Stage::Pixel(pixel) => self.start_pixel(pixel),
         }
     }
 
     /// Lifts the end of the wave, but for the return itself.
     pub fn finish(&mut self) -> Lifted {
+        if matches!(self.state.stage, Stage::Pixel(_)) {
+            self.keep_survivors();
+        }
         Ok(())
     }
 

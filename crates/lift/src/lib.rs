@@ -5,6 +5,7 @@
 
 mod error;
 pub mod flow;
+mod graphics;
 mod image;
 mod instruction;
 mod launch;
@@ -17,9 +18,9 @@ mod wave;
 use std::ops::Range;
 
 use wavelift_ir::{Builder, Func, GuestPc};
-use wavelift_isa::GuestMemory;
 use wavelift_isa::memory::ADDRESS_MASK;
 use wavelift_isa::state::{ShaderState, Stage};
+use wavelift_isa::{GuestMemory, Opcode};
 use wavelift_wave::{Launch, Masks, Passes, StageKind};
 
 pub use error::{Cause, LiftError};
@@ -27,6 +28,7 @@ pub use wave::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub use wavelift_wave::{Obstacle, WaveProgram};
 
 use flow::{Code, Exit, Graph, Structure};
+use graphics::Survey;
 use targets::Targets;
 use walk::{Trail, Walk};
 use wave::{Assumptions, Joins, SlotSet, Twins, Wave, slot};
@@ -85,6 +87,7 @@ pub struct Lifter {
     joins: Joins,
     twins: Twins,
     trail: Trail,
+    survey: Survey,
     passes: Passes,
 }
 
@@ -98,6 +101,22 @@ struct Job<'a> {
 impl Lifter {
     /// Translates the shader at the address `entry`.
     pub fn translate(
+        &mut self,
+        memory: &dyn GuestMemory,
+        entry: u64,
+        state: &ShaderState,
+        options: &Options<'_>,
+    ) -> Result<Translation, LiftError> {
+        let surveys = options.dispatcher && !options.literal && matches!(state.stage, Stage::Pixel(_));
+        self.survey.reset(surveys);
+        if surveys {
+            let structured = self.run(memory, entry, state, &Options { dispatcher: false, ..*options })?;
+            self.survey.finish(&structured.program.func);
+        }
+        self.run(memory, entry, state, options)
+    }
+
+    fn run(
         &mut self,
         memory: &dyn GuestMemory,
         entry: u64,
@@ -170,6 +189,9 @@ impl Lifter {
                 inst.writes(state.wave_size, |first, count| {
                     (first..first + count).for_each(|code| written.insert(slot::of(code)))
                 });
+                if inst.op == Opcode::exp && matches!(state.stage, Stage::Pixel(_)) {
+                    written.insert(slot::SURVIVORS);
+                }
             }
             // In wave64, either half of EXEC changes its mask.
             if written.contains(slot::EXEC + 1) {
@@ -203,7 +225,14 @@ impl Lifter {
             self.masks.reset();
             self.joins.reset(width);
             self.twins.reset();
-            let mut wave = Wave::new(&mut self.builder, &mut self.masks, job.state, &mut self.joins, &mut self.twins);
+            let mut wave = Wave::new(
+                &mut self.builder,
+                &mut self.masks,
+                job.state,
+                &mut self.joins,
+                &mut self.twins,
+                &mut self.survey,
+            );
             if let Err(cause) = wave.start() {
                 return Err(self.entry_error(cause));
             }

@@ -177,7 +177,7 @@ impl Walk<'_> {
             let lifted = match inst.flow() {
                 // Its block ends at the loop that gathers all barriers.
                 Flow::Next if inst.op == Opcode::s_barrier && self.graph.gathers_barriers => Ok(()),
-                Flow::Next => self.wave.instruction(inst, code.after(index)),
+                Flow::Next => self.wave.instruction(inst, code.after(index)).map(|()| self.wave.confine_exec(inst)),
                 flow => self.transfer(id, inst, index, flow).map(|value| operand = value),
             };
             lifted.map_err(|cause| code.error(index, cause))?;

@@ -11,6 +11,8 @@ use wavelift_ir::{Builder, Class, Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::{Inst, Operand, ShaderState, Ty as OperandTy, WaveSize};
 use wavelift_wave::{Logic, Masks, Set};
 
+use crate::graphics::Survey;
+
 pub(crate) use joins::{Assumptions, Joins, SlotSet};
 pub(crate) use twins::Twins;
 
@@ -31,6 +33,8 @@ pub(crate) mod slot {
     pub const ROUND: usize = 130;
     /// The `MODE` hardware register, which must be constant wherever code runs.
     pub const MODE: usize = 131;
+    /// The pixels that the last export with `vm` kept, as a mask.
+    pub const SURVIVORS: usize = 135;
     /// The first VGPR. The slots below it are free for more such state.
     pub const V0: usize = 136;
     /// The number of slots.
@@ -66,6 +70,7 @@ pub(crate) struct Wave<'a> {
     witness: Set,
     joins: &'a mut Joins,
     twins: &'a mut Twins,
+    pub survey: &'a mut Survey,
 }
 
 impl<'a> Wave<'a> {
@@ -76,11 +81,12 @@ impl<'a> Wave<'a> {
         state: &'a ShaderState,
         joins: &'a mut Joins,
         twins: &'a mut Twins,
+        survey: &'a mut Survey,
     ) -> Self {
         let mut regs = [Value::UNDEF; slot::COUNT];
         (regs[slot::EXEC], regs[slot::SCC]) = (Value::TRUE, Value::FALSE);
         let (launched, covered) = (Value::TRUE, Value::TRUE);
-        Self { b, masks, state, regs, launched, covered, active: Set::ALL, witness: Set::ALL, joins, twins }
+        Self { b, masks, state, regs, launched, covered, active: Set::ALL, witness: Set::ALL, joins, twins, survey }
     }
 
     /// Starts the wave with these lanes launched, of which `covered`, which are not none, are active.

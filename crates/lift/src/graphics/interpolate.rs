@@ -1,0 +1,255 @@
+//! `v_interp_*`.
+//!
+//! The hardware interpolates in two steps, `P0 + I * P10` and then `+ J * P20`. A host has ordinary inputs only for
+//! the sum, so the steps are joined here, and I and J are traced to the barycentrics that the wave was launched with.
+//! Interpolation is linear in I and J: moving them along their derivatives moves the result along its own.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavelift_ir::stage::{Attribute, Portion, SystemValue, Weighting};
+use wavelift_ir::{Func, GuestPc, Inst as IrInst, Op, Ty, Value};
+use wavelift_isa::state::Stage;
+use wavelift_isa::{Inst, Opcode, Ty as OperandTy};
+
+use crate::Cause;
+use crate::error::Lifted;
+use crate::wave::Wave;
+
+// The fields of `SPI_PS_INPUT_CNTL_n`.
+const NO_PARAM: u32 = 1 << 5;
+const FLAT_SHADE: u32 = 1 << 10;
+const POINT_SPRITE: u32 = 1 << 17;
+const HIGH_IS_DEFAULT: u32 = 1 << 20;
+
+/// A place in the pixel: where `weighting` says, moved by a factor times each of up to two kinds of `Derivative`.
+#[derive(Clone, Debug)]
+struct Place<Factor> {
+    weighting: Weighting,
+    steps: SmallVec<[(u32, Factor); 2]>,
+}
+
+/// What a structured lift finds of a pixel shader, for a lift as one dispatcher, whose phis hide where values go.
+#[derive(Debug, Default)]
+pub(crate) struct Survey {
+    is_recording: bool,
+    /// Whether the barycentrics serve only to name `places`.
+    is_complete: bool,
+    /// By the position after each second step: its place, if the factors are constants.
+    places: FxHashMap<GuestPc, Option<Place<u32>>>,
+}
+
+impl Survey {
+    pub fn reset(&mut self, is_recording: bool) {
+        (self.is_recording, self.is_complete) = (is_recording, false);
+        self.places.clear();
+    }
+
+    /// Ends the recording, which gave `func`.
+    pub fn finish(&mut self, func: &Func) {
+        self.is_recording = false;
+        self.is_complete = self.places.values().all(Option::is_some)
+            && !func.insts.iter().any(|inst| matches!(inst.op, Op::Barycentric | Op::Interpolate));
+    }
+}
+
+/// Where one number of an attribute comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    /// A value that is not interpolated.
+    Fixed(Value),
+    /// The vertices, as P0 and two differences.
+    Interpolated(Attribute),
+    /// The vertices as they are.
+    Raw(Attribute),
+}
+
+impl Wave<'_> {
+    /// The launch barycentric that weighs `vertex`.
+    pub fn barycentric(&mut self, weighting: Weighting, vertex: u32) -> Value {
+        if self.survey.is_complete {
+            return Value::UNDEF;
+        }
+        self.b.input(Op::Barycentric, Ty::B32, weighting.barycentric(vertex), u32::MAX)
+    }
+
+    /// Lifts one of `v_interp_*`, which is followed by the position `next`.
+    pub fn interpolate(&mut self, inst: &Inst, next: GuestPc) -> Lifted {
+        let (fields, state) = (inst.interp(), self.state);
+        let Stage::Pixel(pixel) = &state.stage else {
+            return Err(Cause::Refused("only a pixel shader has attributes"));
+        };
+        let Some(&control) = pixel.input_cntl.get(usize::from(fields.attribute)) else {
+            return Err(Cause::State("the attribute has no SPI_PS_INPUT_CNTL"));
+        };
+        let portion = match inst.op {
+            Opcode::v_interp_p1_f32 | Opcode::v_interp_p2_f32 | Opcode::v_interp_mov_f32 => Portion::Word,
+            _ if fields.high => Portion::High,
+            _ => Portion::Low,
+        };
+        let source = self.attribute_source(control, fields.channel, portion);
+        let result = match inst.op {
+            Opcode::v_interp_mov_f32 => self.parameter(source, (usize::from(fields.parameter) + 1) % 3),
+            Opcode::v_interp_p2_f32 | Opcode::v_interp_p2_f16 => {
+                let [j, partial] = [0, 1].map(|index| self.interpolation_operand(inst, index));
+                self.second_step(source, j, partial, next)
+            }
+            _ => {
+                let i = self.interpolation_operand(inst, 0);
+                let base = (inst.op == Opcode::v_interp_p1lv_f16).then(|| self.read(inst, inst.src[1], OperandTy::F16));
+                self.first_step(source, i, base, portion)
+            }
+        };
+        self.write_interpolated(inst, result);
+        Ok(())
+    }
+
+    fn attribute_source(&mut self, control: u32, channel: u8, portion: Portion) -> Source {
+        let attribute = Attribute { weighting: Weighting::Flat, param: control as u8 & 31, channel, portion };
+        let default = |at: u32| {
+            let is_one = control >> at & if channel == 3 { 1 } else { 2 } != 0;
+            f32::from(is_one).to_bits()
+        };
+        Source::Fixed(match (control & NO_PARAM != 0, control & FLAT_SHADE != 0) {
+            _ if portion == Portion::High && control & HIGH_IS_DEFAULT != 0 => self.b.const32(default(21)),
+            (false, false) => return Source::Interpolated(attribute),
+            (false, true) => self.attribute(attribute, Weighting::Flat),
+            (true, _) if control & POINT_SPRITE != 0 => match channel {
+                0 => self.system_value(SystemValue::PointX),
+                1 => self.system_value(SystemValue::PointY),
+                _ => self.b.const32(f32::from(channel == 3).to_bits()),
+            },
+            (true, true) => return Source::Raw(attribute),
+            (true, false) => self.b.const32(default(8)),
+        })
+    }
+
+    fn attribute(&mut self, attribute: Attribute, weighting: Weighting) -> Value {
+        self.b.input(Op::Attribute, Ty::B32, attribute.imm(weighting), u32::MAX)
+    }
+
+    /// P0, P10 or P20.
+    fn parameter(&mut self, source: Source, vertex: usize) -> Value {
+        match (source, vertex) {
+            (Source::Fixed(value), 0) => value,
+            (Source::Fixed(_), _) => Value::ZERO,
+            (Source::Raw(attribute), _) => self.attribute(attribute, Weighting::VERTICES[vertex]),
+            (Source::Interpolated(attribute), 0) => self.attribute(attribute, Weighting::Flat),
+            (Source::Interpolated(attribute), _) => {
+                let [far, near] = [vertex, 0].map(|vertex| self.attribute(attribute, Weighting::VERTICES[vertex]));
+                self.b.fsub(far, near)
+            }
+        }
+    }
+
+    /// `base + weight * parameter`.
+    fn step(&mut self, source: Source, vertex: usize, weight: Value, base: Value) -> Value {
+        let parameter = self.parameter(source, vertex);
+        if parameter == Value::ZERO { base } else { self.b.op3(Op::Fma, parameter, weight, base) }
+    }
+
+    /// `packed` holds the half that stands in for P0, if the instruction has one.
+    fn first_step(&mut self, source: Source, i: Value, packed: Option<Value>, portion: Portion) -> Value {
+        let is_p0 = |word: Value, attribute: Attribute| {
+            let p0 = Attribute { portion: Portion::Word, ..attribute }.imm(Weighting::Flat);
+            self.b[word].op == Op::Attribute && self.b[word].imm() == p0
+        };
+        let base = match (source, packed) {
+            (Source::Interpolated(_), None) if self.survey.is_complete => return Value::UNDEF,
+            (Source::Interpolated(attribute), _) if packed.is_none_or(|word| is_p0(word, attribute)) => {
+                return self.weigh(attribute, i, Value::ZERO);
+            }
+            (_, Some(word)) => {
+                let half = self.b.shr(word, if portion == Portion::High { 16 } else { 0 });
+                self.half_as_float(half)
+            }
+            (_, None) => self.parameter(source, 0),
+        };
+        self.step(source, 1, i, base)
+    }
+
+    fn weigh(&mut self, attribute: Attribute, i: Value, j: Value) -> Value {
+        self.b.add_inst(IrInst::new(Op::Interpolate, Ty::B32, &[i, j]).with_imm(attribute.imm(Weighting::Flat)))
+    }
+
+    fn second_step(&mut self, source: Source, j: Value, partial: Value, next: GuestPc) -> Value {
+        let Source::Interpolated(attribute) = source else { return self.step(source, 2, j, partial) };
+        if let Some(Some(known)) = self.survey.places.get(&next).filter(|_| self.survey.is_complete) {
+            let steps = known.steps.iter().map(|&(kind, factor)| (kind, self.b.const32(factor))).collect();
+            return self.attribute_at(attribute, &Place { weighting: known.weighting, steps });
+        }
+        let first = self.b.matches(partial, Op::Interpolate);
+        let i =
+            first.filter(|args| args[1..] == [Value::ZERO, Value(attribute.imm(Weighting::Flat))]).map(|args| args[0]);
+        let place = i.and_then(|i| self.place_of([i, j]));
+        if self.survey.is_recording {
+            let constant = place.as_ref().and_then(|Place { weighting, steps }| {
+                let steps = steps.iter().map(|&(kind, factor)| Some((kind, self.b.as_u32(factor)?)));
+                Some(Place { weighting: *weighting, steps: steps.collect::<Option<_>>()? })
+            });
+            self.survey.places.insert(next, constant);
+        }
+        match (place, i) {
+            (Some(place), _) => self.attribute_at(attribute, &place),
+            (None, Some(i)) => self.weigh(attribute, i, j),
+            (None, None) => self.step(source, 2, j, partial),
+        }
+    }
+
+    fn attribute_at(&mut self, attribute: Attribute, place: &Place<Value>) -> Value {
+        let base = self.attribute(attribute, place.weighting);
+        place.steps.iter().fold(base, |sum, &(kind, factor)| {
+            let slope = self.b.add_inst(IrInst::new(Op::Derivative, Ty::B32, &[base]).with_imm(kind));
+            self.b.op3(Op::Fma, slope, factor, sum)
+        })
+    }
+
+    /// The place that I and J stand for in the active lanes.
+    fn place_of(&mut self, mut pair: [Value; 2]) -> Option<Place<Value>> {
+        let mut moves = SmallVec::<[_; 2]>::new();
+        while moves.len() < 2
+            && let [Some(i), Some(j)] = pair.map(|weight| self.as_step(weight))
+        {
+            (self.b[i.0].imm() == self.b[j.0].imm() && i.1 == j.1).then_some(())?;
+            moves.insert(0, ([i.0, j.0], i.1));
+            pair = [i.2, j.2];
+        }
+        let weighting = Weighting::of_pair(self.b, pair)?;
+        let mut steps = SmallVec::new();
+        for (slopes, factor) in moves {
+            (slopes.map(|slope| self.in_whole_quads(self.b[slope].args[0])) == pair).then_some(())?;
+            steps.push((self.b[slopes[0]].imm(), factor));
+        }
+        Some(Place { weighting, steps })
+    }
+
+    /// The parts of `derivative * factor + base`, fused or not.
+    fn as_step(&self, sum: Value) -> Option<(Value, Value, Value)> {
+        let [a, b, c] = self.b[sum].args;
+        let product = |term: Value, base: Value| self.b.matches(term, Op::FMul).map(|[x, y, _]| (x, y, base));
+        let (x, y, base) = match self.b[sum].op {
+            Op::Fma => (a, b, c),
+            Op::FAdd => product(a, b).or_else(|| product(b, a))?,
+            _ => return None,
+        };
+        [(x, y, base), (y, x, base)].into_iter().find(|step| self.b[step.0].op == Op::Derivative)
+    }
+
+    /// `value`, or what was written to it in all launched lanes.
+    fn in_whole_quads(&self, value: Value) -> Value {
+        self.b.matches(value, Op::Merge).filter(|args| args[0] == self.launched).map_or(value, |args| args[1])
+    }
+
+    fn interpolation_operand(&mut self, inst: &Inst, index: usize) -> Value {
+        let (mut value, modifiers) = (self.read(inst, inst.src[index], OperandTy::F32), inst.modifiers());
+        for (op, bits) in [(Op::FAbs, modifiers.abs), (Op::FNeg, modifiers.neg)] {
+            if bits >> index & 1 != 0 {
+                value = self.b.op1(op, value);
+            }
+        }
+        value
+    }
+
+    fn write_interpolated(&mut self, inst: &Inst, result: Value) {
+        self.write(inst.dst, result);
+    }
+}

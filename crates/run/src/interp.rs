@@ -11,7 +11,6 @@ mod program;
 mod wave;
 
 use wavelift_capture::{Capture, Targets, Work};
-use wavelift_lift::LiftError;
 
 use program::Program;
 
@@ -45,9 +44,9 @@ impl Default for Options {
 #[allow(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
     #[error(transparent)]
-    Lift(#[from] LiftError),
-    #[error("{address:#x}: {cause}")]
-    Fault { address: u64, cause: Fault },
+    Translate(#[from] wavelift::Error),
+    #[error("{address:#x}: {instruction}: {cause}")]
+    Fault { address: u64, instruction: String, cause: Fault },
     #[error("{what} is {value}, and the interpreter allows {limit}")]
     Limit { what: &'static str, value: u64, limit: u64 },
 }
@@ -81,7 +80,7 @@ pub fn run(capture: &mut Capture, options: &Options) -> Result<Targets, Error> {
             Ok(Targets::default())
         }
         Work::Draw { vertex, .. } => {
-            Err(Error::Fault { address: vertex.address, cause: Fault::Unsupported(wavelift_ir::Op::Covered) })
+            Err(Program::translate(memory, vertex, options)?.fault(Default::default(), Fault::Lost))
         }
     }
 }

@@ -59,7 +59,7 @@ fn failed(call: &'static str) -> impl FnOnce(vk::Result) -> Error {
     move |result| Error::Call { call, result }
 }
 
-fn within(what: &'static str, value: impl Into<u64>, limit: impl Into<u64>) -> Result<()> {
+pub(crate) fn within(what: &'static str, value: impl Into<u64>, limit: impl Into<u64>) -> Result<()> {
     let (value, limit) = (value.into(), limit.into());
     if value > limit { Err(Error::Limit { what, value, limit }) } else { Ok(()) }
 }

@@ -30,6 +30,7 @@ mod module;
 mod prefix;
 mod trace;
 mod types;
+mod watch;
 
 pub use buffer::{HEADER_WORDS, Request};
 pub use error::{DecodeError, Error};
@@ -39,3 +40,4 @@ pub use mirror::{Mirror, Mirrored, mirror_inputs};
 pub use module::words_from_bytes;
 pub use prefix::prefix_names;
 pub use trace::{Location, Step, Trace, Value};
+pub use watch::{LOOPS_INTACT, watch_loops};

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use wavelift_capture::{Memory, Shader};
 use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
-use wavelift_lift::Lifter;
 
 use super::{Error, Fault, Options};
 
@@ -24,6 +23,8 @@ pub struct Slot {
 pub struct Program<'a> {
     pub shader: &'a Shader,
     pub func: Func,
+    /// The guest instructions that `func.origins` indexes.
+    code: Vec<wavelift_isa::Inst>,
     pub step_limit: u64,
     /// The wave size.
     pub lanes: usize,
@@ -39,14 +40,16 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn translate(memory: &Memory, shader: &'a Shader, options: &Options) -> Result<Self, Error> {
-        let lift = wavelift_lift::Options {
+        let lift = wavelift::Options {
             dispatcher: options.dispatcher,
             keep_wave: true,
             literal: options.literal,
             user_sgprs: &shader.user_sgprs,
             ..Default::default()
         };
-        let func = Lifter::default().translate(memory, shader.address, &shader.state, &lift)?.program.func;
+        let mut compiler = wavelift::Compiler::new();
+        let func = compiler.translate(memory, shader.address, &shader.state, &lift)?.translation().program.func.clone();
+        let code = compiler.lifter().code.insts.clone();
         let lanes = shader.state.wave_size.lanes() as usize;
         let (mut last_arms, mut cases) = (vec![Value::UNDEF; func.constructs.len()], HashMap::new());
         for (value, inst) in func.values().zip(&func.insts) {
@@ -57,12 +60,16 @@ impl<'a> Program<'a> {
             }
         }
         let (slots, cells) = lay_out(&func, lanes);
-        Ok(Self { shader, func, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
+        Ok(Self { shader, func, code, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
     }
 
     /// An error at the guest instruction that `value` comes from.
     pub fn fault(&self, value: Value, cause: Fault) -> Error {
-        Error::Fault { address: self.shader.address.wrapping_add_signed(4 * self.func.pc(value)), cause }
+        let instruction = self.code.get(self.func.origins[value.index()] as usize).map_or_else(String::new, |inst| {
+            let words: String = inst.words[..inst.len.into()].iter().map(|word| format!("{word:08x} ")).collect();
+            format!("{words}{}", inst.display(self.shader.state.wave_size))
+        });
+        Error::Fault { address: self.shader.address.wrapping_add_signed(4 * self.func.pc(value)), instruction, cause }
     }
 }
 

@@ -89,15 +89,25 @@ impl Buffer<'_> {
         })
     }
 
-    /// A view of `count` texels of `format` from `offset`.
-    pub fn view(&self, format: wavelift_isa::format::Format, offset: u64, count: u32) -> Result<BufferView<'_>> {
+    /// A view of `count` texels of `format` from `offset`, for a storage texel buffer or else a uniform one.
+    pub fn view(
+        &self,
+        format: wavelift_isa::format::Format,
+        offset: u64,
+        count: u32,
+        storage: bool,
+    ) -> Result<BufferView<'_>> {
         type Feature = vk::FormatFeatureFlags;
         let device = self.handle.device;
         let info = format.info().filter(|info| info.vk_format != 0);
         let info = info.ok_or_else(|| Error::Inexpressible(format!("texel buffers of {format}")))?;
         let (vk_format, size) = (vk::Format::from_raw(info.vk_format as i32), u64::from(count) * u64::from(info.bytes));
-        // The buffer has both usages, and a view inherits them.
-        let needed = Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER;
+        // A view inherits both usages of the buffer, unless the device lets it name its own.
+        let (needed, usage) = match (device.features.maintenance5, storage) {
+            (true, false) => (Feature::UNIFORM_TEXEL_BUFFER, vk::BufferUsageFlags2KHR::UNIFORM_TEXEL_BUFFER),
+            (true, true) => (Feature::STORAGE_TEXEL_BUFFER, vk::BufferUsageFlags2KHR::STORAGE_TEXEL_BUFFER),
+            (false, _) => (Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER, Default::default()),
+        };
         require(
             device.format_properties(vk_format).buffer_features.contains(needed),
             &format!("texel buffers of {format}"),
@@ -106,6 +116,8 @@ impl Buffer<'_> {
         self.check_range(offset, size, device.limits().min_texel_buffer_offset_alignment)?;
         let info =
             vk::BufferViewCreateInfo::default().buffer(self.handle.raw).format(vk_format).offset(offset).range(size);
+        let mut own_usage = vk::BufferUsageFlags2CreateInfoKHR::default().usage(usage);
+        let info = if usage.is_empty() { info } else { info.push_next(&mut own_usage) };
         let made = unsafe { device.raw.create_buffer_view(&info, None) };
         device.own("vkCreateBufferView", made, ash::Device::destroy_buffer_view).map(BufferView)
     }

@@ -48,6 +48,18 @@ macro_rules! features {
             $(pub $flag: bool,)*
         }
 
+        impl Features {
+            /// Whether the feature that Vulkan calls `name`, such as `shaderInt64`, is enabled.
+            pub fn has(&self, name: &str) -> bool {
+                let fields = [
+                    $((stringify!($core), self.$core),)*
+                    $($((stringify!($field), self.$field),)*)*
+                    $((stringify!($flag), self.$flag),)*
+                ];
+                fields.iter().any(|&(field, enabled)| enabled && field.replace('_', "").eq_ignore_ascii_case(name))
+            }
+        }
+
         pub(super) fn create_device(
             instance: &ash::Instance,
             physical: vk::PhysicalDevice,
@@ -112,6 +124,7 @@ features! {
         compute_full_subgroups shader_zero_initialize_workgroup_memory dynamic_rendering shader_integer_dot_product
         maintenance4
     }
+    vk::PhysicalDeviceMaintenance5FeaturesKHR [khr::maintenance5::NAME] { maintenance5 }
     vk::PhysicalDeviceRobustness2FeaturesEXT [ext::robustness2::NAME] {
         robust_buffer_access2 robust_image_access2 null_descriptor
     }

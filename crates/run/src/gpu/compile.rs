@@ -1,0 +1,45 @@
+//! The library's steps for one shader of a capture.
+
+use wavelift::{Compiler, Host, Module, Stage};
+use wavelift_capture::{Memory, Shader};
+
+use super::Options;
+use crate::vulkan::{ShaderCode, vk};
+
+/// A shader that has been through translate, resolve and emit.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The translation.
+    pub shader: wavelift::Shader,
+    /// The SPIR-V and its reflection.
+    pub module: Module,
+}
+
+impl Compiled {
+    /// Recompiles `shader` for `host`. It needs no device.
+    pub fn new(
+        compiler: &mut Compiler,
+        memory: &Memory,
+        shader: &Shader,
+        host: &Host,
+        &Options { dispatcher, keep_wave }: &Options,
+    ) -> Result<Self, wavelift::Error> {
+        let user_sgprs = &shader.user_sgprs[..];
+        let options = wavelift::Options { dispatcher, keep_wave, user_sgprs, ..Default::default() };
+        let shader = compiler.translate(memory, shader.address, &shader.state, &options)?;
+        let module = compiler.emit(&shader, host)?;
+        Ok(Self { shader, module })
+    }
+
+    /// The pipeline stage for `words`, which are this module or an instrumented form of it.
+    pub fn stage<'a>(&self, words: &'a [u32]) -> ShaderCode<'a> {
+        let stage = match self.shader.state().stage {
+            Stage::Compute(_) => vk::ShaderStageFlags::COMPUTE,
+            Stage::Vertex(_) => vk::ShaderStageFlags::VERTEX,
+            Stage::Pixel(_) => vk::ShaderStageFlags::FRAGMENT,
+        };
+        let subgroup_size = self.module.reflection.subgroup_size;
+        let full_subgroups = subgroup_size.is_some() && stage == vk::ShaderStageFlags::COMPUTE;
+        ShaderCode { subgroup_size, full_subgroups, ..ShaderCode::new(stage, words) }
+    }
+}

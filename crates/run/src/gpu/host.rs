@@ -1,0 +1,59 @@
+//! What a device can do, in the compiler's terms.
+
+use wavelift::{Feature, Host, WaveSize};
+
+use crate::vulkan::{Device, Properties, vk};
+
+/// The host that shaders of the size `wave` are emitted for. Where the subgroup's size can be the wave's, it is.
+pub fn host(device: &Device, wave: WaveSize) -> Host {
+    let Properties { v11, v12, v13, .. } = &device.properties;
+    let stages = vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT;
+    let subgroup_size = match v13.required_subgroup_size_stages.contains(stages) {
+        true => wave.lanes().max(v13.min_subgroup_size).min(v13.max_subgroup_size),
+        false => v11.subgroup_size,
+    };
+    let has = |&feature: &Feature| property(&device.properties, feature).unwrap_or(device.features.has(feature.name()));
+    let independence = [v12.denorm_behavior_independence, v12.rounding_mode_independence];
+    Host {
+        subgroup_size,
+        vulkan_1_3: true,
+        features: Feature::ALL.iter().copied().filter(has).collect(),
+        fused_fma: !is_llvmpipe(device),
+        independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
+    }
+}
+
+pub(super) fn is_llvmpipe(device: &Device) -> bool {
+    device.properties.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
+}
+
+/// Whether `feature` holds, if it is a property. The others are found by name among the enabled features.
+fn property(Properties { v11, v12, .. }: &Properties, feature: Feature) -> Option<bool> {
+    type Subgroup = vk::SubgroupFeatureFlags;
+    let subgroup = |operations| v11.subgroup_supported_operations.contains(operations).into();
+    let holds: vk::Bool32 = match feature {
+        Feature::SubgroupBasic => subgroup(Subgroup::BASIC),
+        Feature::SubgroupVote => subgroup(Subgroup::VOTE),
+        Feature::SubgroupBallot => subgroup(Subgroup::BALLOT),
+        Feature::SubgroupShuffle => subgroup(Subgroup::SHUFFLE),
+        Feature::SubgroupArithmetic => subgroup(Subgroup::ARITHMETIC),
+        Feature::SubgroupQuad => subgroup(Subgroup::QUAD),
+        Feature::SignedZeroInfNan16 => v12.shader_signed_zero_inf_nan_preserve_float16,
+        Feature::SignedZeroInfNan32 => v12.shader_signed_zero_inf_nan_preserve_float32,
+        Feature::SignedZeroInfNan64 => v12.shader_signed_zero_inf_nan_preserve_float64,
+        Feature::DenormPreserve16 => v12.shader_denorm_preserve_float16,
+        Feature::DenormPreserve32 => v12.shader_denorm_preserve_float32,
+        Feature::DenormPreserve64 => v12.shader_denorm_preserve_float64,
+        Feature::DenormFlush16 => v12.shader_denorm_flush_to_zero_float16,
+        Feature::DenormFlush32 => v12.shader_denorm_flush_to_zero_float32,
+        Feature::DenormFlush64 => v12.shader_denorm_flush_to_zero_float64,
+        Feature::RoundNearest16 => v12.shader_rounding_mode_rte_float16,
+        Feature::RoundNearest32 => v12.shader_rounding_mode_rte_float32,
+        Feature::RoundNearest64 => v12.shader_rounding_mode_rte_float64,
+        Feature::RoundZero16 => v12.shader_rounding_mode_rtz_float16,
+        Feature::RoundZero32 => v12.shader_rounding_mode_rtz_float32,
+        Feature::RoundZero64 => v12.shader_rounding_mode_rtz_float64,
+        _ => return None,
+    };
+    Some(holds != 0)
+}

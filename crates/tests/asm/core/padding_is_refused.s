@@ -1,0 +1,3 @@
+;! wave 32, 64
+;! error control reaches padding
+s_code_end

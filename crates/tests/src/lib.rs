@@ -1,0 +1,25 @@
+//! Runs guest code on every engine and compares the results. `docs/testing.md` describes a test file.
+//!
+//! A generated test formats such a text for [`check`], or builds a capture with [`Dispatch`] and passes it to
+//! [`expect`] or [`agree`]. A failure panics.
+
+mod dispatch;
+mod engine;
+mod expression;
+mod script;
+mod tools;
+
+pub use dispatch::{CODE_ADDRESS, Dispatch};
+pub use engine::{Engine, Results, agree, expect, with_device};
+pub use script::{check, check_file};
+pub use tools::{assemble, corpus, skip, validate};
+
+/// The little-endian bytes of `words`.
+pub fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// The whole little-endian words of `bytes`.
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}

@@ -284,6 +284,14 @@ impl Builder {
         [self.op1(Op::Lo, a), self.op1(Op::Hi, a)]
     }
 
+    /// The half in the low bits of `word` as a 32-bit float, with no denormal flushed whatever the float mode is.
+    pub fn half_as_float(&mut self, word: Value) -> Value {
+        let half = self.op1(Op::Half, word);
+        // No half is a denormal at 32 bits, so the result may follow the mode.
+        let aux = FloatMode::of(self.float_mode, Ty::B32).0 & !4;
+        self.add_inst(Inst::new(Op::FConvert, Ty::B32, &[half]).with_aux(aux))
+    }
+
     /// Word `index` of a tuple.
     #[inline]
     pub fn extract(&mut self, tuple: Value, index: u32) -> Value {

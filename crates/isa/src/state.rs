@@ -140,3 +140,56 @@ pub struct PixelState {
     /// Whether the front-face input is the integer 1 or 0, and not the float 1 or -1.
     pub front_face_all_bits: bool,
 }
+
+impl PixelState {
+    /// Where each attribute comes from.
+    pub fn attributes(&self) -> impl Iterator<Item = InputControl> {
+        self.input_cntl.iter().copied().map(InputControl)
+    }
+}
+
+/// One `SPI_PS_INPUT_CNTL_n`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InputControl(pub u32);
+
+impl InputControl {
+    const fn has(self, bit: u32) -> bool {
+        self.0 >> bit & 1 != 0
+    }
+
+    /// The vertex shader's parameter, unless the attribute is a default value or a point sprite's coordinates.
+    pub const fn param(self) -> Option<u8> {
+        if !self.has(5) || self.is_raw() { Some(self.0 as u8 & 31) } else { None }
+    }
+
+    /// Whether the provoking vertex gives the whole primitive its value.
+    pub const fn is_flat(self) -> bool {
+        self.has(10) && !self.has(5)
+    }
+
+    /// Whether P0, P10 and P20 are the three vertices as they are.
+    pub const fn is_raw(self) -> bool {
+        self.has(10) && self.has(5) && !self.is_point_sprite()
+    }
+
+    /// `PT_SPRITE_TEX`.
+    pub const fn is_point_sprite(self) -> bool {
+        self.has(17)
+    }
+
+    /// Whether each word of a parameter is two halves that are interpolated apart.
+    pub const fn interpolates_halves(self) -> bool {
+        self.has(19) && !self.has(10) && !self.has(5)
+    }
+
+    /// Whether the high halves are a default value, whatever the low ones are.
+    pub const fn high_is_default(self) -> bool {
+        self.has(20)
+    }
+
+    /// One channel of the default value, or of that of the `high` halves.
+    pub const fn default_value(self, channel: u8, high: bool) -> f32 {
+        let field = if high { 21 } else { 8 };
+        if self.has(field + (channel < 3) as u32) { 1.0 } else { 0.0 }
+    }
+}

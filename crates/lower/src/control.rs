@@ -37,6 +37,7 @@ impl Lowering<'_> {
         let (inst, next) = (self.wave.func[at], Value(at.0 + 1));
         let (runs_on, next) = match inst.op {
             Op::Return => {
+                self.discard_others();
                 self.b.ret(inst.aux != 0);
                 (false, next)
             }

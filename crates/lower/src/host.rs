@@ -47,6 +47,15 @@ features! {
     Fma16 "shaderFmaFloat16" in "VK_KHR_shader_fma", false;
     Fma32 "shaderFmaFloat32" in "VK_KHR_shader_fma", false;
     Fma64 "shaderFmaFloat64" in "VK_KHR_shader_fma", false;
+    Demote "shaderDemoteToHelperInvocation" in "VK_EXT_shader_demote_to_helper_invocation", true;
+    Barycentric "fragmentShaderBarycentric" in "VK_KHR_fragment_shader_barycentric", true;
+    SampleRateShading "sampleRateShading", true;
+    ClipDistance "shaderClipDistance", true;
+    CullDistance "shaderCullDistance", true;
+    OutputLayer "shaderOutputLayer", true;
+    OutputViewport "shaderOutputViewportIndex", true;
+    StencilExport "VK_EXT_shader_stencil_export" in "VK_EXT_shader_stencil_export", true;
+    DualSource "dualSrcBlend", true;
 
     // Properties, which need not be enabled.
     SubgroupBasic "VK_SUBGROUP_FEATURE_BASIC_BIT", true;

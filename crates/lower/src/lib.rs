@@ -5,6 +5,7 @@
 
 mod control;
 mod error;
+mod graphics;
 mod host;
 mod lanes;
 mod phantom;
@@ -17,6 +18,7 @@ use wavelift_isa::state::{ShaderState, Stage};
 use wavelift_wave::WaveProgram;
 
 pub use error::{LowerCause, LowerError};
+pub use graphics::{ColorTarget, DrawOptions, Graphics, Interface, Linkage, NumberType, Unclipped};
 pub use host::{Feature, Features, Host};
 pub use program::{Plan, Program};
 
@@ -79,6 +81,7 @@ impl Lowerer {
 impl Lowering<'_> {
     fn run(&mut self) -> Result<(), LowerError> {
         let func = &self.wave.func;
+        self.begin_graphics(&DrawOptions::default());
         // Constants have no position, so they are wanted even from arms that fold away.
         for value in func.values().filter(|&value| func[value].op == Op::Const) {
             let constant = self.b.constant(func[value].ty, func[value].bits());
@@ -147,11 +150,18 @@ impl Lowering<'_> {
     }
 
     /// Lowers the present slice of the wave instruction `inst`, which is `value`. `args` are host values.
-    fn operation(&mut self, _value: Value, inst: &Inst, args: &[Value]) -> Lowered<Value> {
+    fn operation(&mut self, value: Value, inst: &Inst, args: &[Value]) -> Lowered<Value> {
         Ok(match inst.op {
             Op::LocalId | Op::WaveId | Op::WaveCount | Op::LaneId | Op::Launched | Op::LaneBit | Op::WriteLane => {
                 self.position(inst, args)
             }
+            Op::Covered
+            | Op::SystemValue
+            | Op::Barycentric
+            | Op::Attribute
+            | Op::Interpolate
+            | Op::Export
+            | Op::Survive => self.stage_operation(value, inst, args)?,
             Op::WholeQuad => self.whole_quad(args[0]),
             op if op.is(Traits::ALU)
                 || matches!(op, Op::Extract | Op::WorkgroupId | Op::Derivative | Op::Rendezvous) =>

@@ -47,6 +47,7 @@ impl Lowering<'_> {
     pub(crate) fn stand_in(&mut self, inst: &Inst, width: u32, args: &[Value]) -> Option<Value> {
         match width {
             _ if !self.geometry.has_phantoms || inst.op.is(Traits::ALU) => None,
+            2 if self.slice == 1 && inst.op == Op::WholeQuad => Some(args[0]),
             2 if self.slice == 1 => Some(self.b.constant(inst.ty, 0)),
             1 | 2 => None,
             _ => {

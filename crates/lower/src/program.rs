@@ -33,6 +33,8 @@ pub struct Program {
     pub func: Func,
     /// How guest lanes map to invocations.
     pub plan: Plan,
+    /// The inputs and outputs of a vertex or a pixel shader.
+    pub graphics: crate::Graphics,
     /// The host's workgroup size; `None` outside compute, and where specialisation constants 0 to 2 give the guest's.
     /// Under a wave plan the host's is then, in x alone, the number of waves times the lesser of wave and subgroup size.
     pub local_size: Option<[u32; 3]>,

@@ -4,6 +4,7 @@
 //! shared memory that the hardware leaves undefined are 0.
 
 mod compute;
+mod draw;
 mod group;
 mod lanes;
 mod machine;
@@ -79,8 +80,10 @@ pub fn run(capture: &mut Capture, options: &Options) -> Result<Targets, Error> {
             compute::dispatch(&program, memory, *groups)?;
             Ok(Targets::default())
         }
-        Work::Draw { vertex, .. } => {
-            Err(Program::translate(memory, vertex, options)?.fault(Default::default(), Fault::Lost))
+        Work::Draw { vertex, pixel, draw } => {
+            let (vertex, pixel) =
+                (Program::translate(memory, vertex, options)?, Program::translate(memory, pixel, options)?);
+            draw::draw(&vertex, &pixel, memory, draw)
         }
     }
 }

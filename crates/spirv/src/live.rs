@@ -15,6 +15,7 @@ use crate::values::{Kind, Uses, Values};
 fn reads(inst: &Inst, index: usize, result: Uses) -> Uses {
     match inst.op {
         Op::Select | Op::Merge | Op::Phi | Op::Extract | Op::FNeg | Op::FAbs => result,
+        Op::Export if inst.aux == 1 && index > 0 => Uses::FLOAT,
         Op::SToF | Op::UToF => Uses::UINT,
         Op::Ldexp if index == 1 => Uses::UINT,
         Op::IsNan | Op::FToS | Op::FToU | Op::PackHalfRtz | Op::Derivative => Uses::FLOAT,
@@ -30,6 +31,7 @@ fn reads(inst: &Inst, index: usize, result: Uses) -> Uses {
 pub fn fixed_kind(op: Op) -> Option<Kind> {
     match op {
         Op::Select | Op::Merge | Op::Pack | Op::Half | Op::FNeg | Op::FAbs => None,
+        Op::Attribute | Op::Barycentric => Some(Kind::Float),
         _ if !op.is(Traits::ALU) => None,
         _ if op.is(Traits::FLOAT) => Some(Kind::Float),
         _ => Some(Kind::Uint),

@@ -10,6 +10,14 @@ pub fn feature(capability: C) -> Option<Feature> {
         C::Float16 => Feature::Float16,
         C::Float64 => Feature::Float64,
         C::FloatControls2 => Feature::FloatControls2,
+        C::DemoteToHelperInvocation => Feature::Demote,
+        C::FragmentBarycentricKHR => Feature::Barycentric,
+        C::SampleRateShading | C::InterpolationFunction => Feature::SampleRateShading,
+        C::ClipDistance => Feature::ClipDistance,
+        C::CullDistance => Feature::CullDistance,
+        C::ShaderLayer => Feature::OutputLayer,
+        C::ShaderViewportIndex => Feature::OutputViewport,
+        C::StencilExportEXT => Feature::StencilExport,
         C::GroupNonUniform => Feature::SubgroupBasic,
         C::GroupNonUniformVote => Feature::SubgroupVote,
         C::GroupNonUniformBallot => Feature::SubgroupBallot,
@@ -27,6 +35,9 @@ pub fn feature(capability: C) -> Option<Feature> {
 pub fn extension(capability: C) -> Option<&'static str> {
     Some(match capability {
         C::FloatControls2 => "SPV_KHR_float_controls2",
+        C::DemoteToHelperInvocation => "SPV_EXT_demote_to_helper_invocation",
+        C::FragmentBarycentricKHR => "SPV_KHR_fragment_shader_barycentric",
+        C::StencilExportEXT => "SPV_EXT_shader_stencil_export",
         C::FMAKHR => "SPV_KHR_fma",
         // Memory.
 

@@ -9,6 +9,7 @@ use wavelift_lower::{Feature, Host, Plan, Program};
 
 use crate::control::Flow;
 use crate::float_controls::FloatUse;
+use crate::graphics::Variables;
 use crate::guard::Guard;
 use crate::module::{Id, Module};
 use crate::values::Values;
@@ -28,6 +29,7 @@ pub struct Writer<'a> {
     pub flow: &'a mut Flow,
     pub guard: &'a mut Guard,
     pub floats: FloatUse,
+    pub variables: Variables,
     /// The specialisation constants for the workgroup's size, where it has them.
     pub workgroup_size: [Id; 3],
     /// The variable for `Rendezvous`, or 0.
@@ -59,8 +61,8 @@ impl<'a> Writer<'a> {
         values.reset(func);
         flow.reset(func);
         guard.reset();
-        let (floats, workgroup_size, votes) = Default::default();
-        Self { program, func, state, host, module, values, flow, guard, floats, workgroup_size, votes }
+        let (floats, variables, workgroup_size, votes) = Default::default();
+        Self { program, func, state, host, module, values, flow, guard, floats, variables, workgroup_size, votes }
     }
 
     pub fn write(mut self) -> Result<Emitted, EmitError> {
@@ -89,9 +91,12 @@ impl<'a> Writer<'a> {
                 self.declare_workgroup_size();
                 ExecutionModel::GLCompute
             }
-            Stage::Vertex(_) => ExecutionModel::Vertex,
+            Stage::Vertex(_) => {
+                self.begin_vertex();
+                ExecutionModel::Vertex
+            }
             Stage::Pixel(_) => {
-                self.execution_mode(ExecutionMode::OriginUpperLeft, &[]);
+                self.begin_pixel();
                 ExecutionModel::Fragment
             }
         }
@@ -120,6 +125,9 @@ impl<'a> Writer<'a> {
                 self.launch_state(at);
             }
             Op::SubgroupBallot | Op::SubgroupAny | Op::SubgroupShuffle | Op::SubgroupShuffleXor => self.subgroup(at),
+            Op::Covered | Op::SystemValue | Op::Barycentric | Op::Attribute => self.stage_input(at),
+            Op::Export => self.export(at),
+            Op::Discard => self.discard(),
             Op::Derivative => self.derivative(at),
             Op::Rendezvous => self.rendezvous(at),
             Op::Barrier | Op::Lockstep => self.barrier(op),

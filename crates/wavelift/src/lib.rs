@@ -20,5 +20,6 @@ pub use wavelift_isa::memory::{GuestMemory, Words};
 pub use wavelift_isa::state::{Arch, ComputeState, PixelState, ShaderState, Stage, VertexState, WaveSize};
 pub use wavelift_isa::{ComputeRegisters, PixelRegisters, VertexRegisters, descriptor, format};
 pub use wavelift_lift::Options;
+pub use wavelift_lower::{ColorTarget, DrawOptions, Interface, Linkage, NumberType, Unclipped};
 pub use wavelift_lower::{Feature, Features, Host, Plan};
-pub use wavelift_spirv::{FloatBehaviour, FloatLimit};
+pub use wavelift_spirv::{FloatBehaviour, FloatLimit, RectangleStages};

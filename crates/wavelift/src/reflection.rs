@@ -22,6 +22,8 @@ pub struct Reflection {
     pub subgroup_size: Option<u32>,
     /// The host's workgroup size. `None` outside compute, and where specialisation constants 0 to 2 give the guest's.
     pub local_size: Option<[u32; 3]>,
+    /// The inputs and outputs of a vertex or a pixel shader.
+    pub interface: wavelift_lower::Interface,
     /// The features that must be enabled, and the properties that must hold.
     pub features: Features,
     /// The float behaviours that the guest asks for and the host does not promise.
@@ -53,6 +55,7 @@ impl Reflection {
             forced_by: shader.obstacle(),
             subgroup_size: (program.plan != Plan::PerLane).then_some(host.subgroup_size),
             local_size: program.local_size,
+            interface: program.graphics.interface,
             features,
             float_limits,
         }

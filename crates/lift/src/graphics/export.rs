@@ -87,7 +87,7 @@ impl Wave<'_> {
             let extend = if matches!(format, SNORM16 | SINT16) { Op::FieldS } else { Op::FieldU };
             let bits = self.b.op3(extend, word, 16 * (channel as u32 & 1), 16);
             let value = match format {
-                FP16 => self.half_as_float(bits),
+                FP16 => self.b.half_as_float(bits),
                 UNORM16 => self.normalise(Op::UToF, bits, 65535.0),
                 SNORM16 => {
                     let bits = self.b.op2(Op::MaxS, bits, -32767i32 as u32);
@@ -98,13 +98,6 @@ impl Wave<'_> {
             // Compressed data is enabled pair by pair, and any other source by source.
             (!export.compressed || export.enable >> (channel & 2) & 3 != 0).then_some(value)
         })
-    }
-
-    /// The half in the low bits of `word`, converted outside the shader and so whatever its float mode is.
-    pub fn half_as_float(&mut self, word: Value) -> Value {
-        let half = self.b.op1(Op::Half, word);
-        let flushes_f32 = wavelift_ir::FloatMode::of(self.b.float_mode, Ty::B32).0 & 8;
-        self.b.add_inst(IrInst::new(Op::FConvert, Ty::B32, &[half]).with_aux(flushes_f32))
     }
 
     fn normalise(&mut self, convert: Op, bits: Value, most: f32) -> Value {

@@ -8,18 +8,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_ir::stage::{Attribute, Portion, SystemValue, Weighting};
 use wavelift_ir::{Func, GuestPc, Inst as IrInst, Op, Ty, Value};
-use wavelift_isa::state::Stage;
+use wavelift_isa::state::{InputControl, Stage};
 use wavelift_isa::{Inst, Opcode, Ty as OperandTy};
 
 use crate::Cause;
 use crate::error::Lifted;
 use crate::wave::Wave;
-
-// The fields of `SPI_PS_INPUT_CNTL_n`.
-const NO_PARAM: u32 = 1 << 5;
-const FLAT_SHADE: u32 = 1 << 10;
-const POINT_SPRITE: u32 = 1 << 17;
-const HIGH_IS_DEFAULT: u32 = 1 << 20;
 
 /// A place in the pixel: where `weighting` says, moved by a factor times each of up to two kinds of `Derivative`.
 #[derive(Clone, Debug)]
@@ -78,7 +72,7 @@ impl Wave<'_> {
         let Stage::Pixel(pixel) = &state.stage else {
             return Err(Cause::Refused("only a pixel shader has attributes"));
         };
-        let Some(&control) = pixel.input_cntl.get(usize::from(fields.attribute)) else {
+        let Some(control) = pixel.attributes().nth(fields.attribute.into()) else {
             return Err(Cause::State("the attribute has no SPI_PS_INPUT_CNTL"));
         };
         let portion = match inst.op {
@@ -103,23 +97,19 @@ impl Wave<'_> {
         Ok(())
     }
 
-    fn attribute_source(&mut self, control: u32, channel: u8, portion: Portion) -> Source {
-        let attribute = Attribute { weighting: Weighting::Flat, param: control as u8 & 31, channel, portion };
-        let default = |at: u32| {
-            let is_one = control >> at & if channel == 3 { 1 } else { 2 } != 0;
-            f32::from(is_one).to_bits()
-        };
-        Source::Fixed(match (control & NO_PARAM != 0, control & FLAT_SHADE != 0) {
-            _ if portion == Portion::High && control & HIGH_IS_DEFAULT != 0 => self.b.const32(default(21)),
-            (false, false) => return Source::Interpolated(attribute),
-            (false, true) => self.attribute(attribute, Weighting::Flat),
-            (true, _) if control & POINT_SPRITE != 0 => match channel {
+    fn attribute_source(&mut self, control: InputControl, channel: u8, portion: Portion) -> Source {
+        let high_is_default = portion == Portion::High && control.high_is_default();
+        let param = control.param().filter(|_| !high_is_default);
+        Source::Fixed(match param.map(|param| Attribute { weighting: Weighting::Flat, param, channel, portion }) {
+            Some(attribute) if control.is_raw() => return Source::Raw(attribute),
+            Some(attribute) if control.is_flat() => self.attribute(attribute, Weighting::Flat),
+            Some(attribute) => return Source::Interpolated(attribute),
+            None if control.is_point_sprite() && !high_is_default => match channel {
                 0 => self.system_value(SystemValue::PointX),
                 1 => self.system_value(SystemValue::PointY),
                 _ => self.b.const32(f32::from(channel == 3).to_bits()),
             },
-            (true, true) => return Source::Raw(attribute),
-            (true, false) => self.b.const32(default(8)),
+            None => self.b.const32(control.default_value(channel, high_is_default).to_bits()),
         })
     }
 
@@ -160,7 +150,7 @@ impl Wave<'_> {
             }
             (_, Some(word)) => {
                 let half = self.b.shr(word, if portion == Portion::High { 16 } else { 0 });
-                self.half_as_float(half)
+                self.b.half_as_float(half)
             }
             (_, None) => self.parameter(source, 0),
         };

@@ -342,7 +342,8 @@ ops! {
     /// The operand of the edge that was taken. `aux` is 1 at the start of a loop, and 0 at the end of a construct.
     Phi(LIST) PLAIN;
 
-    // Memory.
+    // Memory. In a masked access, `imm` is a `wavelift_isa::memory::Access`, and the result of one that reads is a
+    // `Tuple`. Addresses have any alignment. A narrow load is zero-extended.
     /// `aux` words at the address with halves a (low) and b, plus c. Nothing that the shader does changes them.
     ScalarLoad(3) PURE;
     /// `aux` words through the four words of a buffer descriptor, at the offset in the fifth operand. Likewise fixed.
@@ -353,6 +354,37 @@ ops! {
     LdsStore(LIST) EFFECT;
     /// The atomic `imm` on `aux` bytes of LDS, giving the old words. The operands are those of a store.
     LdsAtomic(LIST) EFFECT;
+    /// As `LdsLoad`, in the lane's private memory.
+    ScratchLoad(LIST) MASKED | VARYING;
+    /// As `LdsStore`, in the lane's private memory.
+    ScratchStore(LIST) EFFECT;
+    /// As `LdsAtomic`, in the lane's private memory.
+    ScratchAtomic(LIST) EFFECT;
+    /// `aux` bytes, or formatted components. The operands are the mask, the four words of a buffer descriptor, the
+    /// index, the offset and the scalar offset.
+    BufferLoad(LIST) MASKED | GLOBAL | VARYING;
+    /// The operands are those of the load, and then the words.
+    BufferStore(LIST) EFFECT | GLOBAL;
+    /// The operands are those of the store.
+    BufferAtomic(LIST) EFFECT | GLOBAL;
+    /// `aux` bytes. The operands are the mask, the halves of an address, and an unsigned offset from it.
+    GlobalLoad(LIST) MASKED | GLOBAL;
+    /// The operands are those of the load, and then the words.
+    GlobalStore(LIST) EFFECT | GLOBAL;
+    /// The operands are those of the store.
+    GlobalAtomic(LIST) EFFECT | GLOBAL;
+    /// Orders the lane's accesses as other workgroups see them. `imm` is 1 where the guest invalidates the cache that
+    /// workgroups share, and 0 where it waits for its stores.
+    Fence(1) EFFECT;
+    /// Host programs only, like the next three: word `imm` of the constants block.
+    DrawConstant(0) PURE;
+    /// `aux` bytes as a `Tuple`, which is 0 outside the mask. `imm` is a `wavelift_lower::Place`, which says what
+    /// operands follow the mask.
+    HostLoad(LIST) MASKED;
+    /// The operands are those of the load, and then the words.
+    HostStore(LIST) EFFECT;
+    /// The operands are those of the store. The old words are 0 outside the mask.
+    HostAtomic(LIST) EFFECT;
 
     // Images. `imm` is an `ImageAccess`, and the operands are a `Sampling` or a `TexelOperands`.
     /// A sample or a gather whose level is given: four words, after `DST_SEL`.

@@ -1,5 +1,12 @@
 //! Access to the guest's address space.
 
+mod access;
+
+pub use access::Access;
+
+/// The size of the global data share.
+pub const GDS_BYTES: u32 = 1 << 16;
+
 /// The bits of an address that count. The hardware ignores the rest.
 pub const ADDRESS_MASK: u64 = (1 << 48) - 1;
 

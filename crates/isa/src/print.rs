@@ -28,6 +28,13 @@ impl Display for Assembly {
     }
 }
 
+impl Operand {
+    /// The name of `count` registers from this one, such as `s[4:7]` or `vcc`.
+    pub fn display(self, count: u16) -> impl Display {
+        registers(self, count)
+    }
+}
+
 /// One register, a range of them or a named value.
 fn registers(first: Operand, count: u16) -> impl Display {
     fmt::from_fn(move |f| {

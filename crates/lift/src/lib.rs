@@ -4,6 +4,7 @@
 //! lacks a target, that too much was assumed of a loop, or that waves may disagree about barriers.
 
 mod error;
+pub mod facts;
 pub mod flow;
 mod graphics;
 mod image;

@@ -4,6 +4,7 @@ use wavelift_ir::{ConstructId, GuestPc, Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::{Flow, GuestMemory, Inst, Opcode, Operand, Ty as OperandTy};
 
 use crate::error::Lifted;
+use crate::facts::Writes;
 use crate::flow::{BlockId, Code, Exit, Graph, IDLE, Step};
 use crate::wave::{Assumptions, SlotSet, Wave, slot};
 use crate::{Cause, LiftError};
@@ -46,6 +47,8 @@ pub(crate) struct Trail {
     pub indirect: Vec<Indirect>,
     /// The loops of which too much was assumed, by header.
     pub refuted: Vec<(BlockId, Assumptions)>,
+    /// What scalar registers were given, while their facts are wanted.
+    pub writes: Option<Box<Writes>>,
 }
 
 pub(crate) struct Walk<'a> {
@@ -60,7 +63,8 @@ pub(crate) struct Walk<'a> {
 
 impl Walk<'_> {
     pub fn run(&mut self, steps: &[Step]) -> Result<(), LiftError> {
-        let Trail { frames, guards, indirect, refuted } = self.trail;
+        let Trail { frames, guards, indirect, refuted, writes } = self.trail;
+        writes.iter_mut().for_each(|writes| **writes = Writes::default());
         frames.clear();
         guards.clear();
         indirect.clear();
@@ -86,6 +90,7 @@ impl Walk<'_> {
                 (None, _) => (!self.open(step, operand)).then_some(0),
             };
         }
+        self.trail.writes.iter_mut().for_each(|writes| writes.func = self.wave.b.func.clone());
         Ok(())
     }
 
@@ -171,6 +176,7 @@ impl Walk<'_> {
             let refused = Cause::Refused("the float mode here depends on the path taken");
             self.wave.b.float_mode = mode.ok_or_else(|| code.error(block.insts.start as usize, refused))? as u8;
         }
+        self.trail.writes.iter_mut().for_each(|writes| writes.begin_block(&self.wave));
         for index in block.insts.start as usize..block.insts.end as usize {
             let inst = &code.insts[index];
             self.wave.b.origin = index as u32;
@@ -181,6 +187,7 @@ impl Walk<'_> {
                 flow => self.transfer(id, inst, index, flow).map(|value| operand = value),
             };
             lifted.map_err(|cause| code.error(index, cause))?;
+            self.trail.writes.iter_mut().for_each(|writes| writes.record(&mut self.wave, index, inst));
         }
         let wave = &mut self.wave;
         match block.exit {

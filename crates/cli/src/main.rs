@@ -1,0 +1,79 @@
+//! The `wavelift` command. It exits with 1 for input that cannot be handled, and with 2 for a wrong call.
+
+mod bench;
+mod compile;
+mod disasm;
+mod input;
+mod inspect;
+mod launch;
+mod run;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Recompiles AMD RDNA2 shaders to Vulkan SPIR-V, and runs and inspects them.
+#[derive(Parser)]
+#[command(name = "wavelift", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the SPIR-V and the reflection of each shader.
+    Compile(compile::Arguments),
+    /// Run a capture or a kernel, and write its results.
+    Run(run::Arguments),
+    /// Show a shader's disassembly, scalar facts, structure and IR.
+    Inspect(inspect::Arguments),
+    /// Time the compiler.
+    Bench(bench::Arguments),
+    /// Disassemble raw code, a capture or a code object.
+    Disasm(disasm::Arguments),
+}
+
+/// A wrong call that shows only once the input has been read.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Writes a line to standard error, which may be closed.
+fn note(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let mut out = BufWriter::new(io::stdout().lock());
+    let done = match command {
+        Command::Compile(arguments) => compile::main(&arguments, &mut out),
+        Command::Run(arguments) => run::main(arguments, &mut out),
+        Command::Inspect(arguments) => inspect::main(&arguments, &mut out),
+        Command::Bench(arguments) => bench::main(&arguments, &mut out),
+        Command::Disasm(arguments) => disasm::main(&arguments, &mut out),
+    };
+    let flushed = out.flush();
+    let Err(error) = done.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    note(format_args!("error: {error:#}"));
+    if run::left_device_busy(&error) {
+        // SAFETY: it only ends the process. Exit handlers would unload a driver whose threads are still running.
+        #[allow(unsafe_code, reason = "the standard library has no exit that skips the handlers")]
+        unsafe {
+            libc::_exit(1)
+        }
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}

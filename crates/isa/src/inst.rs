@@ -102,6 +102,8 @@ impl Inst {
         let offset = self.simm16() as i32;
         match self.op {
             s_endpgm | s_endpgm_saved | s_endpgm_ordered_ps_done | s_code_end | v_illegal => Flow::End,
+            // Every trap but the debugger's is fatal.
+            s_trap if offset & 0xff != 3 => Flow::End,
             s_branch => Flow::Jump { offset },
             s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_vccz | s_cbranch_vccnz => Flow::Branch { offset },
             s_cbranch_execz | s_cbranch_execnz => Flow::Branch { offset },

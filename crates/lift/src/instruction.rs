@@ -1,31 +1,35 @@
 //! Sends each instruction that does not end a block to the file that knows its meaning.
 
-use wavelift_ir::{GuestPc, Inst as IrInst, Op, Ty, Value};
-use wavelift_isa::{Inst, Opcode};
+use wavelift_ir::GuestPc;
+use wavelift_isa::{Family, Inst, Opcode};
 
 use crate::Cause;
 use crate::error::Lifted;
-use crate::launch::is_single_wave;
 use crate::wave::Wave;
+
+/// The error for an opcode that no file knows.
+pub(crate) const UNTRANSLATED: Cause = Cause::Refused("this instruction is not translated");
 
 impl Wave<'_> {
     /// Lifts `inst`, which is followed by the position `next`.
     #[inline]
     pub fn instruction(&mut self, inst: &Inst, next: GuestPc) -> Lifted {
-        match inst.op {
-            Opcode::s_getpc_b64 => {
+        use Family::*;
+        use Opcode::*;
+        match (inst.op.row().family, inst.op) {
+            (Sop1, s_getpc_b64) => {
                 let address = self.code_address(next);
                 self.write_pair(inst.dst, address);
             }
-            Opcode::exp => self.export(inst)?,
-            op if op.is_interp() => self.interpolate(inst, next)?,
-            Opcode::s_barrier => {
-                let op = if is_single_wave(self.state) { Op::Lockstep } else { Op::Barrier };
-                self.b.add_inst(IrInst::new(op, Ty::Void, &[Value::TRUE]));
-            }
-            _ if inst.op.row().family == wavelift_isa::Family::Mimg && self.image_instruction(inst) => {}
-            _ if self.mask_instruction(inst) => {}
-            _ => return Err(Cause::Refused("this instruction is not translated")),
+            (Sop1 | Sop2 | Sopc, _) => self.scalar_instruction(inst)?,
+            (Sopk, _) => self.immediate_instruction(inst)?,
+            (Sopp, _) => self.program_control(inst)?,
+            (Vintrp | Vop3, op) if op.is_interp() => self.interpolate(inst, next)?,
+            (Vop1 | Vop2 | Vopc | Vop3 | Vop3p, _) => self.vector_instruction(inst)?,
+            (Ds, ds_swizzle_b32 | ds_permute_b32 | ds_bpermute_b32) => self.permute(inst),
+            (Exp, _) => self.export(inst)?,
+            (Mimg, _) if self.image_instruction(inst) => {}
+            _ => return Err(UNTRANSLATED),
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! [`Lifter::translate`] is the pipeline. It lifts once for most shaders, and again when a lift shows that the graph
 //! lacks a target, that too much was assumed of a loop, or that waves may disagree about barriers.
 
+mod calc;
 mod error;
 pub mod facts;
 pub mod flow;
@@ -11,8 +12,11 @@ mod image;
 mod instruction;
 mod launch;
 mod mask_ops;
+mod relative;
+mod scalar;
 mod targets;
 mod values;
+mod vector;
 mod walk;
 mod wave;
 

@@ -191,6 +191,7 @@ impl Walk<'_> {
         }
         let wave = &mut self.wave;
         match block.exit {
+            Exit::End if !wave.b.is_reachable() => {}
             Exit::End => wave.ret(false),
             Exit::Select(case) => wave.regs[slot::SELECTOR] = wave.b.const32(case),
             Exit::Dispatch => operand = wave.regs[slot::SELECTOR],
@@ -214,6 +215,7 @@ impl Walk<'_> {
             Flow::End if matches!(inst.op, Opcode::s_code_end | Opcode::v_illegal) => {
                 return Err(Cause::Refused("control reaches padding, which is not meant to run"));
             }
+            Flow::End if inst.op == Opcode::s_trap => wave.ret(true),
             Flow::End => wave.finish()?,
             Flow::JumpIndirect if inst.op == Opcode::s_rfe_b64 => {
                 return Err(Cause::Refused("only a trap handler can return from an exception"));

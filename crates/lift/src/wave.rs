@@ -267,6 +267,9 @@ impl<'a> Wave<'a> {
     pub fn write_lanes(&mut self, mask: Value, vgpr: Operand, value: Value) {
         let register = slot::V0 + usize::from(vgpr.0 & 255);
         let mut old = self.regs[register];
+        if self.is_shared(vgpr) {
+            return self.regs[register] = self.shared_contents(mask, value, old);
+        }
         if let Some([_, _, older]) = self.b.matches(old, Op::Merge).filter(|args| args[0] == mask) {
             old = older;
         }

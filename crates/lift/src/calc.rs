@@ -1,0 +1,108 @@
+//! Arithmetic on IR values that knows nothing of registers: what scalar and vector instructions have in common.
+//!
+//! [`Calc`] takes `&self`, so that a formula nests as it does in the manual. The builder folds what constants decide,
+//! which lets one formula serve the general case and the usual one.
+
+mod compare;
+mod float;
+mod integer;
+
+use std::cell::RefCell;
+
+use wavelift_ir::{Builder, Inst, Op, Operand, Ty, Value};
+
+pub(crate) use float::FP16_OVERFLOW;
+pub(crate) use integer::Pair;
+
+use crate::wave::Wave;
+
+/// The builder, and the `MODE` register that float operations follow.
+pub(crate) struct Calc<'a> {
+    builder: RefCell<&'a mut Builder>,
+    mode: u32,
+}
+
+impl Wave<'_> {
+    #[inline]
+    pub fn calc(&mut self) -> Calc<'_> {
+        let mode = self.mode();
+        Calc { builder: RefCell::new(self.b), mode }
+    }
+}
+
+macro_rules! unary {
+    ($($name:ident $op:ident),*) => {$(
+        #[inline]
+        pub fn $name(&self, a: Value) -> Value {
+            self.op1(Op::$op, a)
+        }
+    )*};
+}
+
+macro_rules! binary {
+    ($($name:ident $op:ident),*) => {$(
+        #[inline]
+        pub fn $name(&self, a: impl Operand, b: impl Operand) -> Value {
+            self.op2(Op::$op, self.value(a), self.value(b))
+        }
+    )*};
+}
+
+macro_rules! ternary {
+    ($($name:ident $op:ident),*) => {$(
+        #[inline]
+        pub fn $name(&self, a: Value, b: impl Operand, c: impl Operand) -> Value {
+            self.op3(Op::$op, a, self.value(b), self.value(c))
+        }
+    )*};
+}
+
+impl Calc<'_> {
+    unary!(not Not, fneg FNeg, fabs FAbs, is_nan IsNan, half Half, half_bits HalfBits);
+    binary!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor, shl Shl, shr Shr, sar Sar, eq Eq, lt_u LtU, lt_s LtS);
+    binary!(min_u MinU, max_u MaxU, min_s MinS, max_s MaxS, fadd FAdd, fsub FSub, fmul FMul, feq FEq, flt FLt, fle FLe);
+    ternary!(select Select, field FieldU, signed_field FieldS, fma Fma);
+
+    pub fn value(&self, operand: impl Operand) -> Value {
+        operand.value(&mut self.builder.borrow_mut())
+    }
+
+    pub fn op1(&self, op: Op, a: Value) -> Value {
+        self.builder.borrow_mut().op1(op, a)
+    }
+
+    pub fn op2(&self, op: Op, a: Value, b: Value) -> Value {
+        self.builder.borrow_mut().op2(op, a, b)
+    }
+
+    pub fn op3(&self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        self.builder.borrow_mut().op3(op, a, b, c)
+    }
+
+    /// `FConvert`, `SToF` or `UToF` to the float type `ty`.
+    pub fn convert(&self, op: Op, ty: Ty, a: Value) -> Value {
+        self.builder.borrow_mut().typed(op, ty, &[a])
+    }
+
+    /// The float `number`, in the type of `like`.
+    pub fn float(&self, like: Value, number: f64) -> Value {
+        let ty = self.inst(like).ty;
+        self.builder.borrow_mut().float(ty, number)
+    }
+
+    /// The instruction that defines `value`.
+    #[inline]
+    pub fn inst(&self, value: Value) -> Inst {
+        self.builder.borrow()[value]
+    }
+
+    /// The bits of `value`, if it is a constant.
+    #[inline]
+    pub fn known(&self, value: Value) -> Option<u64> {
+        self.builder.borrow().as_const(value)
+    }
+
+    pub fn ne(&self, a: impl Operand, b: impl Operand) -> Value {
+        self.not(self.eq(a, b))
+    }
+}

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use wavelift::{Compiler, Host};
+use wavelift::{Compiler, Draw, Host, Resolved};
 use wavelift_run::gpu::{Compiled, Options};
 
 use crate::input::Source;
@@ -14,6 +14,8 @@ use crate::input::Source;
 /// Each measurement repeats at least this often, and for at least this long.
 const RUNS: u32 = 10;
 const SPAN: Duration = Duration::from_millis(20);
+/// Resolving is too quick for the clock, so it is timed this many at once.
+const BATCH: u128 = 64;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -60,13 +62,16 @@ pub fn main(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 || Compiled::new(&mut compiler, &shaders.memory, black_box(shader), &host, &Options::default());
             let compiled = compile().with_context(|| format!("{capture}: {}", name.escape_debug()))?;
             let stage = shader.state.stage.name();
+            let draw = Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory: &shaders.memory };
+            let mut resolved = Resolved::default();
+            let mut resolve = || _ = black_box(compiled.shader.resolve(black_box(&draw), &host, &mut resolved));
             let row = Row {
                 capture: &capture,
                 stage,
                 kernel: (name != stage).then_some(name),
                 instructions: compiled.shader.instructions(),
                 compile_ns: best_of(compile),
-                resolve_ns: 0, // RESOLVE
+                resolve_ns: best_of(|| (0..BATCH).for_each(|_| resolve())) / BATCH,
                 spirv_bytes: 4 * compiled.module.spirv.len(),
                 plan: compiled.module.reflection.plan.name(),
             };

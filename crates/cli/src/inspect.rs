@@ -6,10 +6,9 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
-use wavelift::{Compiler, Options};
+use wavelift::{Compiler, Draw, Layout, Options, Resolved};
 use wavelift_capture::{Memory, Shader};
 use wavelift_lift::Lifter;
-use wavelift_lower::Lowerer;
 
 use crate::input::{Source, Target};
 use crate::{Usage, disasm};
@@ -131,7 +130,10 @@ impl Arguments {
             }
             (View::Ir, Pass::Lift) => write!(out, "{}", lifter.lifted())?,
             (View::Ir, Pass::Lower) => {
-                write!(out, "{}", Lowerer::default().lower(program, &shader.state, &self.target.host())?.func)?;
+                let (host, mut resolved) = (self.target.host(), Resolved::default());
+                let draw = Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory };
+                translated.resolve(&draw, &host, &mut resolved)?;
+                write!(out, "{}", compiler.lower(&translated, &resolved.key, &host, &Layout::default())?.func)?;
             }
             (View::Ir, _) => write!(out, "{}", program.func)?,
         }

@@ -23,6 +23,9 @@ pub enum LowerCause {
     /// The host's subgroup size is not one that Vulkan has.
     #[error("the subgroup size is {0}, and must be a power of two from 4 to 128")]
     SubgroupSize(u32),
+    /// The key does not belong here.
+    #[error("the key was resolved for another shader")]
+    ForeignKey,
     /// No host can do this.
     #[error("{0}")]
     Unsupported(&'static str),

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::resources::BufferLimits;
+
 macro_rules! features {
     ($($variant:ident $name:literal $(in $extension:literal)?, $desktop:literal;)*) => {
         /// Something that a Vulkan 1.2 device may lack: a feature, a property or a class of subgroup operations.
@@ -81,6 +83,15 @@ features! {
     RoundZero64 "shaderRoundingModeRTZFloat64", true;
 
     // Memory.
+    RobustBuffers "robustBufferAccess2" in "VK_EXT_robustness2", true;
+    DeviceAddress "bufferDeviceAddress", true;
+    Storage8 "storageBuffer8BitAccess", true;
+    Storage16 "storageBuffer16BitAccess", true;
+    BufferAtomics64 "shaderBufferInt64Atomics", true;
+    SharedAtomics64 "shaderSharedInt64Atomics", true;
+    SharedLayout "workgroupMemoryExplicitLayout" in "VK_KHR_workgroup_memory_explicit_layout", true;
+    VertexStores "vertexPipelineStoresAndAtomics", true;
+    FragmentStores "fragmentStoresAndAtomics", true;
 
     // Images and the graphics stages.
 }
@@ -158,6 +169,8 @@ pub struct Host {
     /// Whether 32-bit floats may have other denormal and rounding modes than the other widths: neither
     /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.
     pub independent_float_controls: bool,
+    /// Its limits on buffers.
+    pub buffers: BufferLimits,
 }
 
 impl Host {
@@ -176,6 +189,7 @@ impl Default for Host {
             features: Features::DESKTOP,
             fused_fma: true,
             independent_float_controls: true,
+            buffers: BufferLimits::default(),
         }
     }
 }

@@ -10,6 +10,7 @@ mod host;
 mod lanes;
 mod phantom;
 mod program;
+pub mod resources;
 mod slices;
 
 use smallvec::SmallVec;
@@ -24,6 +25,7 @@ pub use program::{Plan, Program};
 
 use control::Control;
 use error::Lowered;
+use resources::{Key, Layout, Resources};
 use slices::{Geometry, Slices};
 
 /// Lowers shaders, reusing its memory from one to the next.
@@ -45,6 +47,8 @@ pub(crate) struct Lowering<'a> {
     pub wave: &'a WaveProgram,
     pub state: &'a ShaderState,
     pub host: &'a Host,
+    pub resources: &'a Resources,
+    pub key: &'a Key,
     pub geometry: Geometry,
     /// The slice that is being lowered, below `geometry.slices`.
     pub slice: u32,
@@ -54,7 +58,18 @@ pub(crate) struct Lowering<'a> {
 
 impl Lowerer {
     /// The host program for `wave`. It lives until the next call.
-    pub fn lower(&mut self, wave: &WaveProgram, state: &ShaderState, host: &Host) -> Result<&Program, LowerError> {
+    pub fn lower(
+        &mut self,
+        wave: &WaveProgram,
+        state: &ShaderState,
+        resources: &Resources,
+        key: &Key,
+        host: &Host,
+        layout: &Layout,
+    ) -> Result<&Program, LowerError> {
+        if !resources.fits(key) {
+            return Err(LowerError { pc: 0, cause: LowerCause::ForeignKey });
+        }
         let geometry = Geometry::new(wave, state, host).map_err(|cause| LowerError { pc: 0, cause })?;
         let Self { builder: b, slices, control, program } = self;
         std::mem::swap(&mut b.func, &mut program.func);
@@ -66,7 +81,8 @@ impl Lowerer {
         };
         slices.reset(wave, geometry);
         control.reset();
-        Lowering { b, program, wave, state, host, geometry, slice: 0, slices, control }.run()?;
+        program.bindings.reset(layout, resources, key);
+        Lowering { b, program, wave, state, host, resources, key, geometry, slice: 0, slices, control }.run()?;
         b.func.pcs.clone_from(&wave.func.pcs);
         std::mem::swap(&mut b.func, &mut program.func);
         if cfg!(debug_assertions)

@@ -2,6 +2,8 @@
 
 use wavelift_ir::Func;
 
+use crate::resources::Bindings;
+
 /// How guest lanes map to host invocations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -38,4 +40,6 @@ pub struct Program {
     /// The host's workgroup size; `None` outside compute, and where specialisation constants 0 to 2 give the guest's.
     /// Under a wave plan the host's is then, in x alone, the number of waves times the lesser of wave and subgroup size.
     pub local_size: Option<[u32; 3]>,
+    /// The bindings and push constants.
+    pub bindings: Bindings,
 }

@@ -2,7 +2,8 @@
 
 use wavelift_isa::{GuestMemory, ShaderState};
 use wavelift_lift::{Lifter, Options};
-use wavelift_lower::{Host, Lowerer};
+use wavelift_lower::resources::{Key, Layout};
+use wavelift_lower::{Host, Lowerer, Program};
 use wavelift_spirv::Emitter;
 
 use crate::{Error, Reflection, Shader};
@@ -51,15 +52,19 @@ impl Compiler {
         Ok(Shader::new(translation, &self.lifter, state))
     }
 
-    /// Writes the module for `host`.
-    pub fn emit(&mut self, shader: &Shader, host: &Host) -> Result<Module, Error> {
-        let (wave, state) = (&shader.translation().program, shader.state());
-        let program =
-            self.lowerer.lower(wave, state, host).map_err(|error| shader.error(error.pc, error.cause.into()))?;
-        let emitted = self.emitter.emit(program, state, host);
+    /// Writes the module for draws that [`Shader::resolve`] gives this `key` on `host`.
+    pub fn emit(&mut self, shader: &Shader, key: &Key, host: &Host, layout: &Layout) -> Result<Module, Error> {
+        let program = shader.lower(&mut self.lowerer, key, host, layout)?;
+        let emitted = self.emitter.emit(program, shader.state(), host);
         let emitted = emitted.map_err(|error| shader.error(program.func.pc(error.at()), error.into()))?;
         let reflection = Reflection::new(shader, host, program, emitted.features, emitted.float_limits);
         Ok(Module { spirv: emitted.words, reflection })
+    }
+
+    /// The host program that [`Self::emit`] would write, for tools that show it.
+    #[doc(hidden)]
+    pub fn lower(&mut self, shader: &Shader, key: &Key, host: &Host, layout: &Layout) -> Result<&Program, Error> {
+        shader.lower(&mut self.lowerer, key, host, layout)
     }
 
     /// The decoded code, graph and structure of the last translation, for tools that show them.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use wavelift_isa::WaveSize;
 use wavelift_lift::LiftError;
+use wavelift_lower::resources::ResolveError;
 use wavelift_lower::{Feature, LowerCause};
 use wavelift_spirv::EmitError;
 
@@ -44,6 +45,9 @@ pub enum Cause {
     /// The code or the stage state is not a valid shader, or is past a limit.
     #[error(transparent)]
     Translate(wavelift_lift::Cause),
+    /// The resources of a draw cannot be found.
+    #[error(transparent)]
+    Resolve(ResolveError),
     /// The host lacks something that the shader cannot do without.
     #[error("the host lacks {}", .0.name())]
     MissingFeature(Feature),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use wavelift_lower::resources::Bindings;
 use wavelift_lower::{Features, Host, Plan, Program};
 use wavelift_spirv::FloatLimit;
 
@@ -22,6 +23,8 @@ pub struct Reflection {
     pub subgroup_size: Option<u32>,
     /// The host's workgroup size. `None` outside compute, and where specialisation constants 0 to 2 give the guest's.
     pub local_size: Option<[u32; 3]>,
+    /// The descriptor bindings and the push constants.
+    pub bindings: Bindings,
     /// The inputs and outputs of a vertex or a pixel shader.
     pub interface: wavelift_lower::Interface,
     /// The features that must be enabled, and the properties that must hold.
@@ -55,6 +58,7 @@ impl Reflection {
             forced_by: shader.obstacle(),
             subgroup_size: (program.plan != Plan::PerLane).then_some(host.subgroup_size),
             local_size: program.local_size,
+            bindings: program.bindings.clone(),
             interface: program.graphics.interface,
             features,
             float_limits,

@@ -4,6 +4,8 @@ use wavelift_ir::GuestPc;
 use wavelift_isa::memory::ADDRESS_MASK;
 use wavelift_isa::{Inst, ShaderState, decode};
 use wavelift_lift::{Lifter, Translation};
+use wavelift_lower::resources::{Draw, Key, Layout, Resolved, Resources};
+use wavelift_lower::{Host, Lowerer, Program};
 
 use crate::{Cause, Error, Obstacle};
 
@@ -11,6 +13,7 @@ use crate::{Cause, Error, Obstacle};
 #[derive(Clone, Debug)]
 pub struct Shader {
     translation: Translation,
+    resources: Resources,
     state: ShaderState,
     entry: u64,
     /// The words of the translation's runs of code, one run after the other.
@@ -23,7 +26,25 @@ impl Shader {
         for inst in &lifter.code.insts {
             words.extend(inst.words.iter().take(inst.len.into()));
         }
-        Self { translation, state: state.clone(), entry: lifter.code.entry, words }
+        let resources = Resources::new(&translation.program, state);
+        Self { translation, resources, state: state.clone(), entry: lifter.code.entry, words }
+    }
+
+    /// Finds what `draw` binds on `host`, and the key to emit with. A `resolved` that is reused allocates nothing.
+    #[inline]
+    pub fn resolve(&self, draw: &Draw<'_>, host: &Host, resolved: &mut Resolved) -> Result<(), Error> {
+        self.resources.resolve(draw, host, resolved).map_err(|error| self.error(error.pc(), Cause::Resolve(error)))
+    }
+
+    pub(crate) fn lower<'a>(
+        &self,
+        lowerer: &'a mut Lowerer,
+        key: &Key,
+        host: &Host,
+        layout: &Layout,
+    ) -> Result<&'a Program, Error> {
+        let program = lowerer.lower(&self.translation.program, &self.state, &self.resources, key, host, layout);
+        program.map_err(|error| self.error(error.pc, error.cause.into()))
     }
 
     /// The guest address that it was translated at.

@@ -1,6 +1,6 @@
 //! The library's steps for one shader of a capture.
 
-use wavelift::{Compiler, Host, Module, Stage};
+use wavelift::{Compiler, Draw, Host, Layout, Module, Resolved, Stage};
 use wavelift_capture::{Memory, Shader};
 
 use super::Options;
@@ -11,6 +11,8 @@ use crate::vulkan::{ShaderCode, vk};
 pub struct Compiled {
     /// The translation.
     pub shader: wavelift::Shader,
+    /// What the capture binds.
+    pub resolved: Resolved,
     /// The SPIR-V and its reflection.
     pub module: Module,
 }
@@ -26,9 +28,11 @@ impl Compiled {
     ) -> Result<Self, wavelift::Error> {
         let user_sgprs = &shader.user_sgprs[..];
         let options = wavelift::Options { dispatcher, keep_wave, user_sgprs, ..Default::default() };
+        let (draw, mut resolved) = (Draw { entry: shader.address, user_sgprs, memory }, Resolved::default());
         let shader = compiler.translate(memory, shader.address, &shader.state, &options)?;
-        let module = compiler.emit(&shader, host)?;
-        Ok(Self { shader, module })
+        shader.resolve(&draw, host, &mut resolved)?;
+        let module = compiler.emit(&shader, &resolved.key, host, &Layout::default())?;
+        Ok(Self { shader, resolved, module })
     }
 
     /// The pipeline stage for `words`, which are this module or an instrumented form of it.

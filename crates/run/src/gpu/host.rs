@@ -1,6 +1,6 @@
 //! What a device can do, in the compiler's terms.
 
-use wavelift::{Feature, Host, WaveSize};
+use wavelift::{BufferLimits, Feature, Host, WaveSize};
 
 use crate::vulkan::{Device, Properties, vk};
 
@@ -20,6 +20,22 @@ pub fn host(device: &Device, wave: WaveSize) -> Host {
         features: Feature::ALL.iter().copied().filter(has).collect(),
         fused_fma: !is_llvmpipe(device),
         independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
+        buffers: buffer_limits(&device.properties),
+    }
+}
+
+fn buffer_limits(Properties { core, .. }: &Properties) -> BufferLimits {
+    let limits = &core.limits;
+    BufferLimits {
+        storage_alignment: limits.min_storage_buffer_offset_alignment as u32,
+        uniform_alignment: limits.min_uniform_buffer_offset_alignment as u32,
+        storage_range: limits.max_storage_buffer_range,
+        uniform_range: limits.max_uniform_buffer_range,
+        // The rest are for the page table, the miss report, GDS, the constants and instrumentation.
+        storage_count: limits.max_per_stage_descriptor_storage_buffers.saturating_sub(8).min(256),
+        uniform_count: limits.max_per_stage_descriptor_uniform_buffers.min(12) - 2,
+        shared_bytes: limits.max_compute_shared_memory_size,
+        ..BufferLimits::default()
     }
 }
 

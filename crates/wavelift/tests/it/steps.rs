@@ -15,7 +15,7 @@ fn translate(address: u64, words: &[u32]) -> Result<Shader, Error> {
 }
 
 fn emit(shader: &Shader, host: &Host) -> Result<Module, Error> {
-    Compiler::new().emit(shader, host)
+    Compiler::new().emit(shader, &Default::default(), host, &Default::default())
 }
 
 #[test]

@@ -1,0 +1,133 @@
+//! How a shader reaches addresses that only the GPU knows.
+
+use wavelift_isa::memory::ADDRESS_MASK;
+
+/// Guest pages by their buffer device addresses, as the words of a storage buffer.
+///
+/// Word `address >> 32` of the 65,536 in the root gives the start of a leaf, counted in entries of two words from the
+/// start of the buffer. Entry `(address & 0xffff_ffff) / PAGE_BYTES` of the leaf is the device address of the page, or 0.
+/// Its bit 0 says that the next guest page follows directly on the device; an access that straddles two pages needs
+/// that. All root words without a mapping share one leaf of zeros.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PageTable {
+    words: Vec<u32>,
+}
+
+/// Why a range cannot be mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PageError {
+    /// An address or the size is not aligned.
+    #[error("a mapping is whole pages of 16 KiB, at a device address that is a multiple of 16 and not 0")]
+    Alignment,
+    /// The range leaves the address space.
+    #[error("a mapping must end below 2^48, and not wrap on the device")]
+    Range,
+    /// The table would pass its limit.
+    #[error("mappings touch more than {} aligned ranges of 4 GiB", PageTable::MAX_LEAVES)]
+    TooSparse,
+}
+
+impl Default for PageTable {
+    fn default() -> Self {
+        let mut words = vec![0; Self::ROOT_WORDS + Self::LEAF_WORDS];
+        words[..Self::ROOT_WORDS].fill(Self::NULL_LEAF);
+        Self { words }
+    }
+}
+
+impl PageTable {
+    /// The size of a page.
+    pub const PAGE_BYTES: u64 = 1 << 14;
+    /// The most leaves, of 2 MiB each.
+    pub const MAX_LEAVES: usize = 256;
+    const ROOT_WORDS: usize = 1 << 16;
+    const LEAF_WORDS: usize = 2 * ((1 << 32) / Self::PAGE_BYTES) as usize;
+    const NULL_LEAF: u32 = Self::ROOT_WORDS as u32 / 2;
+
+    /// The contents of the buffer.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// Maps the `size` bytes at the guest's `address` to those at the buffer device address `device`.
+    pub fn map(&mut self, address: u64, size: u64, device: u64) -> Result<(), PageError> {
+        if device == 0 || !device.is_multiple_of(16) {
+            return Err(PageError::Alignment);
+        }
+        device.checked_add(size).ok_or(PageError::Range)?;
+        let pages = Self::pages(address, size)?;
+        let roots = if size == 0 { 0..0 } else { (address >> 32) as usize..((address + size - 1) >> 32) as usize + 1 };
+        let missing: Vec<_> = roots.filter(|&root| self.words[root] == Self::NULL_LEAF).collect();
+        if self.words.len() / Self::LEAF_WORDS - 1 + missing.len() > Self::MAX_LEAVES {
+            return Err(PageError::TooSparse);
+        }
+        for root in missing {
+            self.words[root] = self.words.len() as u32 / 2;
+            self.words.resize(self.words.len() + Self::LEAF_WORDS, 0);
+        }
+        pages.for_each(|page| self.set(page, device + (page - address)));
+        Ok(())
+    }
+
+    /// Removes the mappings of the `size` bytes at `address`.
+    pub fn unmap(&mut self, address: u64, size: u64) -> Result<(), PageError> {
+        Self::pages(address, size)?.for_each(|page| self.set(page, 0));
+        Ok(())
+    }
+
+    /// The device address of the guest's `address`.
+    pub fn translate(&self, address: u64) -> Option<u64> {
+        Some(self.get(address)).filter(|&page| page != 0).map(|page| page + address % Self::PAGE_BYTES)
+    }
+
+    fn pages(address: u64, size: u64) -> Result<impl Iterator<Item = u64>, PageError> {
+        let end = address.checked_add(size).filter(|&end| end <= ADDRESS_MASK + 1).ok_or(PageError::Range)?;
+        let is_aligned = (address | size).is_multiple_of(Self::PAGE_BYTES);
+        is_aligned.then(|| (address..end).step_by(Self::PAGE_BYTES as usize)).ok_or(PageError::Alignment)
+    }
+
+    fn position(&self, address: u64) -> usize {
+        let leaf = self.words[usize::from((address >> 32) as u16)] as usize;
+        2 * (leaf + (address as u32 / Self::PAGE_BYTES as u32) as usize)
+    }
+
+    fn get(&self, address: u64) -> u64 {
+        let at = self.position(address);
+        u64::from(self.words[at] & !1) | u64::from(self.words[at + 1]) << 32
+    }
+
+    fn set(&mut self, page: u64, device: u64) {
+        let at = self.position(page);
+        self.words[at..at + 2].copy_from_slice(&[device as u32, (device >> 32) as u32]);
+        for first in [page.wrapping_sub(Self::PAGE_BYTES), page] {
+            let (here, next) = (self.get(first), self.get(first.wrapping_add(Self::PAGE_BYTES)));
+            let at = self.position(first);
+            self.words[at] = here as u32 | u32::from(here != 0 && here + Self::PAGE_BYTES == next);
+        }
+    }
+}
+
+/// What shaders could not reach, as the words of a storage buffer.
+///
+/// A shader that misses page `p` writes `p / SLOTS + 1` to word `p % SLOTS`, so of two pages that share a word, one is
+/// reported now and the other when the work is run again. The word after those is set by a lost branch.
+#[derive(Clone, Copy, Debug)]
+pub struct MissReport<'a>(pub &'a [u32]);
+
+impl MissReport<'_> {
+    /// The number of words that hold pages.
+    pub const SLOTS: u32 = 1024;
+    /// The length of the buffer in words.
+    pub const WORDS: usize = Self::SLOTS as usize + 1;
+
+    /// The guest addresses of the pages that were missed. Loads from them gave 0, and stores were dropped.
+    pub fn pages(self) -> impl Iterator<Item = u64> {
+        let slots = (0..u64::from(Self::SLOTS)).zip(self.0).filter(|&(_, &word)| word != 0);
+        slots.map(|(slot, &word)| (u64::from(word - 1) * u64::from(Self::SLOTS) + slot) * PageTable::PAGE_BYTES)
+    }
+
+    /// Whether a wave ended because an indirect branch went to code that the translation does not have.
+    pub fn lost_branch(self) -> bool {
+        self.0.get(Self::SLOTS as usize).is_some_and(|&word| word != 0)
+    }
+}

@@ -10,13 +10,15 @@ use wavelift_isa::{Arch, WaveSize};
 use crate::files::{contained, file_size};
 use crate::{Capture, Draw, Error, Memory, Region, Shader, Work, limits, read_file, write_files};
 
-const FILE_NAME: &str = "capture.json";
 const ARCHES: [(&str, Arch); 2] = [("gfx1030", Arch::Gfx1030), ("gfx1013", Arch::Gfx1013)];
 
 impl Capture {
+    /// The file that describes a capture, in its folder.
+    pub const FILE_NAME: &str = "capture.json";
+
     /// Reads a capture, given its folder or its `capture.json`.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+        let path = if path.is_dir() { path.join(Capture::FILE_NAME) } else { path.to_owned() };
         let mut file = parse(&path)?;
         let regions = std::mem::take(&mut file.memory);
         let work = file.work()?;
@@ -43,8 +45,8 @@ impl Capture {
             });
         }
         let json = serde_json::to_string_pretty(&file);
-        let json = json.map_err(|cause| Error::Json { path: folder.join(FILE_NAME), cause })? + "\n";
-        files.push((FILE_NAME.to_owned(), json.as_bytes()));
+        let json = json.map_err(|cause| Error::Json { path: folder.join(Capture::FILE_NAME), cause })? + "\n";
+        files.push((Capture::FILE_NAME.to_owned(), json.as_bytes()));
         write_files(folder, &files)
     }
 }
@@ -277,7 +279,10 @@ impl File {
                     draw,
                 })
             }
-            _ => Err(Error::field(FILE_NAME, "it needs `compute` and `dispatch`, or `vertex`, `pixel` and `draw`")),
+            _ => Err(Error::field(
+                Capture::FILE_NAME,
+                "it needs `compute` and `dispatch`, or `vertex`, `pixel` and `draw`",
+            )),
         }
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use wavelift::{Compiler, Draw, Host, Resolved};
 use wavelift_run::gpu::{Compiled, Options};
 
-use crate::input::Source;
+use crate::input::Selection;
 
 /// Each measurement repeats at least this often, and for at least this long.
 const RUNS: u32 = 10;
@@ -55,8 +55,7 @@ fn best_of<T>(mut work: impl FnMut() -> T) -> u128 {
 pub fn main(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (mut compiler, host) = (Compiler::new(), Host::default());
     for path in &arguments.paths {
-        let (shaders, capture) =
-            (Source { path: path.clone(), arch: None, kernel: None }.shaders()?, path.to_string_lossy());
+        let (shaders, capture) = (Selection::default().shaders(path)?, path.to_string_lossy());
         for (name, shader) in &shaders.named {
             let mut compile =
                 || Compiled::new(&mut compiler, &shaders.memory, black_box(shader), &host, &Options::default());

@@ -1,47 +1,69 @@
 //! `wavelift compile`.
 
+mod batch;
+
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use wavelift::Compiler;
 use wavelift_capture::write_files;
 use wavelift_run::gpu::{Compiled, Options};
 
-use crate::input::{Source, Target};
+use crate::input::{Selection, Target};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[command(flatten)]
-    source: Source,
-    /// The folder for NAME.spv and NAME.json, where NAME is the stage or the kernel.
+    /// Captures, AMDGPU code objects, or folders to search for them.
+    #[arg(value_name = "INPUT", required = true)]
+    paths: Vec<PathBuf>,
+    /// The folder for NAME.spv and NAME.json, where NAME is the stage or the kernel. In a batch, each input has a
+    /// folder inside it.
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     target: Target,
     /// Make each shader one loop around a switch, whatever its structure.
     #[arg(long)]
     dispatcher: bool,
+    /// How many inputs of a batch to compile at once. Without this: one for each core.
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
 }
 
 pub fn main(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let (shaders, host) = (arguments.source.shaders()?, arguments.target.host());
-    let options = Options { dispatcher: arguments.dispatcher, ..Options::default() };
-    let (mut compiler, mut files, mut summary) = (Compiler::new(), Vec::new(), String::new());
-    for (name, shader) in &shaders.named {
-        let compiled = Compiled::new(&mut compiler, &shaders.memory, shader, &host, &options);
-        let Compiled { shader, module, .. } = compiled.with_context(|| name.escape_debug().to_string())?;
-        let spirv: Vec<_> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let (instructions, plan) = (shader.instructions(), module.reflection.plan.name());
-        summary += &format!("{name}.spv: {instructions} instructions, {} bytes, {plan}", spirv.len());
-        if let Some(obstacle) = &module.reflection.forced_by {
-            let address = shader.entry().wrapping_add_signed(obstacle.offset);
-            summary += &format!(" ({address:#x}: {}: {})", obstacle.instruction, obstacle.reason);
+    match &arguments.paths[..] {
+        [path] if !batch::is_folder_of_inputs(path) => {
+            let summaries = arguments.compile(&mut Compiler::new(), path, &arguments.out)?;
+            Ok(summaries.iter().try_for_each(|summary| writeln!(out, "{summary}"))?)
         }
-        summary.push('\n');
-        files.push((format!("{name}.spv"), spirv));
-        files.push((format!("{name}.json"), (serde_json::to_string_pretty(&module.reflection)? + "\n").into()));
+        _ => batch::main(arguments, out),
     }
-    write_files(&arguments.out, &files)?;
-    Ok(out.write_all(summary.as_bytes())?)
+}
+
+impl Arguments {
+    /// Writes all shaders of the input at `path` into `folder`, or none, and describes each in a line.
+    fn compile(&self, compiler: &mut Compiler, path: &Path, folder: &Path) -> Result<Vec<String>> {
+        let (shaders, host) = (self.selection.shaders(path)?, self.target.host());
+        let options = Options { dispatcher: self.dispatcher, ..Options::default() };
+        let (mut files, mut summaries) = (Vec::new(), Vec::new());
+        for (name, shader) in &shaders.named {
+            let compiled = Compiled::new(compiler, &shaders.memory, shader, &host, &options);
+            let Compiled { shader, module, .. } = compiled.with_context(|| name.escape_debug().to_string())?;
+            let spirv: Vec<_> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let (instructions, plan) = (shader.instructions(), module.reflection.plan.name());
+            let mut summary = format!("{name}.spv: {instructions} instructions, {} bytes, {plan}", spirv.len());
+            if let Some(obstacle) = &module.reflection.forced_by {
+                let address = shader.entry().wrapping_add_signed(obstacle.offset);
+                summary += &format!(" ({address:#x}: {}: {})", obstacle.instruction, obstacle.reason);
+            }
+            summaries.push(summary);
+            files.push((format!("{name}.spv"), spirv));
+            files.push((format!("{name}.json"), (serde_json::to_string_pretty(&module.reflection)? + "\n").into()));
+        }
+        write_files(folder, &files)?;
+        Ok(summaries)
+    }
 }

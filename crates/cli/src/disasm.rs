@@ -34,11 +34,11 @@ fn is_raw(path: &Path) -> bool {
 }
 
 pub fn main(Arguments { source, wave }: &Arguments, out: &mut impl Write) -> Result<()> {
-    if is_raw(&source.path) && source.kernel.is_none() {
+    if is_raw(&source.path) && source.selection.kernel.is_none() {
         let bytes = read_file(&source.path, limits::CODE_OBJECT_BYTES)?;
         let (words, rest) = bytes.as_chunks();
         let words: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        let (arch, wave) = (source.arch.map(Arch::from).unwrap_or_default(), wave.unwrap_or_default());
+        let (arch, wave) = (source.selection.arch.map(Arch::from).unwrap_or_default(), wave.unwrap_or_default());
         write!(out, "{}", Listing { arch, wave, address: 0, words: &words })?;
         return Ok(rest.iter().try_for_each(|byte| writeln!(out, ".byte {byte:#04x}"))?);
     }

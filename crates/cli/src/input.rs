@@ -32,6 +32,13 @@ pub struct Source {
     /// A capture (its folder or its capture.json) or an AMDGPU code object.
     #[arg(value_name = "INPUT")]
     pub path: PathBuf,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+/// What to take from an input.
+#[derive(Default, clap::Args)]
+pub struct Selection {
     /// The instruction set: it replaces a capture's, and picks from an offload bundle.
     #[arg(long)]
     pub arch: Option<Profile>,
@@ -80,13 +87,23 @@ pub fn is_code_object(path: &Path) -> bool {
 
 impl Source {
     pub fn load(&self) -> Result<Input> {
+        self.selection.load(&self.path)
+    }
+
+    pub fn shaders(&self) -> Result<Shaders> {
+        self.selection.shaders(&self.path)
+    }
+}
+
+impl Selection {
+    fn load(&self, path: &Path) -> Result<Input> {
         let arch = self.arch.map(Arch::from);
-        if is_code_object(&self.path) {
-            return Ok(Input::CodeObject(CodeObject::load(&self.path, arch)?));
+        if is_code_object(path) {
+            return Ok(Input::CodeObject(CodeObject::load(path, arch)?));
         }
-        let mut capture = Capture::load(&self.path)?;
+        let mut capture = Capture::load(path)?;
         if self.kernel.is_some() {
-            bail!(Usage(format!("--kernel needs a code object, and {} is a capture", self.path.display())));
+            bail!(Usage(format!("--kernel needs a code object, and {} is a capture", path.display())));
         }
         match (&mut capture.work, arch) {
             (Work::Dispatch { shader, .. }, Some(arch)) => shader.state.arch = arch,
@@ -96,8 +113,8 @@ impl Source {
         Ok(Input::Capture(capture))
     }
 
-    pub fn shaders(&self) -> Result<Shaders> {
-        match self.load()? {
+    pub fn shaders(&self, path: &Path) -> Result<Shaders> {
+        match self.load(path)? {
             Input::Capture(Capture { memory, work }) => {
                 let named = |shader: &Shader| (shader.state.stage.name().to_owned(), shader.clone());
                 Ok(Shaders { memory, named: work.shaders().into_iter().map(named).collect() })
@@ -105,7 +122,7 @@ impl Source {
             Input::CodeObject(object) => {
                 let kernels = match &self.kernel {
                     Some(name) => std::slice::from_ref(object.kernel(name)?),
-                    None if object.kernels.is_empty() => bail!("{} has no kernel", self.path.display()),
+                    None if object.kernels.is_empty() => bail!("{} has no kernel", path.display()),
                     None => &object.kernels,
                 };
                 let named = kernels.iter().map(|kernel| (kernel.name.clone(), kernel.shader())).collect();

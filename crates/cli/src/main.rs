@@ -49,7 +49,7 @@ impl std::error::Error for Usage {}
 
 /// Writes a line to standard error, which may be closed.
 fn note(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
 fn main() -> ExitCode {

@@ -76,7 +76,7 @@ pub fn main(arguments: Arguments, out: &mut impl Write) -> Result<()> {
         bail!(Usage("--device cannot be used with --engine interp".to_owned()));
     }
     let (source, dispatcher, step_limit) = (&arguments.source, arguments.dispatcher, arguments.step_limit);
-    let mut capture = arguments.launch.capture(source.load()?, source.kernel.as_deref())?;
+    let mut capture = arguments.launch.capture(source.load()?, source.selection.kernel.as_deref())?;
     let targets = match arguments.open_device()? {
         Some(device) => gpu::run(&device, &mut capture, &gpu::Options { dispatcher, ..Default::default() })?.targets,
         None => interp::run(&mut capture, &interp::Options { dispatcher, step_limit, ..Default::default() })?,

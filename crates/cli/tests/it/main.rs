@@ -1,1 +1,8 @@
 //! The command, as a user calls it.
+
+mod batch;
+mod compile;
+mod disasm;
+mod inspect;
+mod run;
+mod shell;

@@ -1,0 +1,9 @@
+# shellcheck shell=sh
+# Source this to use the tools that scripts/install-test-tools took from conda-forge.
+
+WAVELIFT_TOOLS=${WAVELIFT_TOOLS:-$HOME/.cache/wavelift-tools}
+if [ -d "$WAVELIFT_TOOLS/layers" ]; then
+    export PATH="$WAVELIFT_TOOLS/bin:$PATH"
+    VK_DRIVER_FILES=$WAVELIFT_TOOLS/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+    export VK_DRIVER_FILES VK_LAYER_PATH="$WAVELIFT_TOOLS/layers"
+fi

@@ -190,6 +190,14 @@ impl Builder {
         self.append(Inst { op, ty, class: self.class_of(op, operands), aux, args }, u32::MAX)
     }
 
+    /// Adds operands to the list that was made last.
+    #[inline]
+    pub fn extend_list(&mut self, value: Value, operands: &[Value]) {
+        debug_assert_eq!(self[value].list().end, self.pool.len());
+        self.func[value].args[1].0 += operands.len() as u32;
+        self.func.pool.extend_from_slice(operands);
+    }
+
     /// Adds an ALU operation whose result has type `ty`, in the current float mode.
     #[inline]
     pub fn typed(&mut self, op: Op, ty: Ty, operands: &[Value]) -> Value {

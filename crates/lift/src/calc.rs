@@ -11,7 +11,6 @@ use std::cell::RefCell;
 
 use wavelift_ir::{Builder, Inst, Op, Operand, Ty, Value};
 
-pub(crate) use float::FP16_OVERFLOW;
 pub(crate) use integer::Pair;
 
 use crate::wave::Wave;
@@ -25,8 +24,7 @@ pub(crate) struct Calc<'a> {
 impl Wave<'_> {
     #[inline]
     pub fn calc(&mut self) -> Calc<'_> {
-        let mode = self.mode();
-        Calc { builder: RefCell::new(self.b), mode }
+        Calc { builder: RefCell::new(self.b), mode: self.mode.assumed }
     }
 }
 

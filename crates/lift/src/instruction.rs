@@ -27,6 +27,7 @@ impl Wave<'_> {
             (Vintrp | Vop3, op) if op.is_interp() => self.interpolate(inst, next)?,
             (Vop1 | Vop2 | Vopc | Vop3 | Vop3p, _) => self.vector_instruction(inst)?,
             (Ds, ds_swizzle_b32 | ds_permute_b32 | ds_bpermute_b32) => self.permute(inst),
+            (Smem | Ds | Mubuf | Mtbuf | Flat | Global | Scratch, _) => self.memory_instruction(inst)?,
             (Exp, _) => self.export(inst)?,
             (Mimg, _) if self.image_instruction(inst) => {}
             _ => return Err(UNTRANSLATED),

@@ -30,8 +30,10 @@ impl Wave<'_> {
         if state.user_sgpr_count > 32 {
             return Err(Cause::State("there are at most 32 user SGPRs"));
         }
-        self.set_mode(u32::from(state.float_mode) | u32::from(state.dx10_clamp) << 8 | u32::from(state.ieee_mode) << 9);
-        self.regs[slot::ROUND] = Value::ZERO;
+        for slot in [slot::ROUND, slot::SCALARS_CHANGE, slot::CLOCK] {
+            self.regs[slot] = Value::ZERO;
+        }
+        self.regs[slot::MODE] = self.b.const32(self.mode.assumed);
         match &state.stage {
             Stage::Compute(compute) => self.start_compute(compute),
             Stage::Vertex(vertex) => self.start_vertex(vertex),

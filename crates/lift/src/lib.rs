@@ -12,6 +12,8 @@ mod image;
 mod instruction;
 mod launch;
 mod mask_ops;
+mod memory;
+mod mode;
 mod relative;
 mod scalar;
 mod targets;
@@ -34,6 +36,7 @@ pub use wavelift_wave::{Obstacle, WaveProgram};
 
 use flow::{Code, Exit, Graph, Structure};
 use graphics::Survey;
+use mode::Mode;
 use targets::Targets;
 use walk::{Trail, Walk};
 use wave::{Assumptions, Joins, SlotSet, Twins, Wave, slot};
@@ -194,6 +197,9 @@ impl Lifter {
                 inst.writes(state.wave_size, |first, count| {
                     (first..first + count).for_each(|code| written.insert(slot::of(code)))
                 });
+                if let Some(slot) = slot::hidden_write(inst) {
+                    written.insert(slot);
+                }
                 if inst.op == Opcode::exp && matches!(state.stage, Stage::Pixel(_)) {
                     written.insert(slot::SURVIVORS);
                 }
@@ -238,13 +244,16 @@ impl Lifter {
                 &mut self.twins,
                 &mut self.survey,
             );
+            wave.mode = Mode::new(job.state, &self.code.insts);
             if let Err(cause) = wave.start() {
                 return Err(self.entry_error(cause));
             }
             let launched = wave.masks.of(wave.b, wave.launched);
             let (code, graph, loops) = (&self.code, &self.graph, &self.loops[..]);
             Walk { wave, trail: &mut self.trail, memory: job.memory, code, graph, loops }.run(&self.structure.steps)?;
-            if self.trail.refuted.is_empty() {
+            if self.joins.loop_changes_mode {
+                self.loops.iter_mut().for_each(|(written, _)| written.insert(slot::MODE));
+            } else if self.trail.refuted.is_empty() {
                 let stage = match job.state.stage {
                     Stage::Compute(_) => StageKind::Compute,
                     Stage::Vertex(_) => StageKind::Vertex,

@@ -5,6 +5,8 @@ mod system;
 use wavelift_ir::{Op, Value};
 use wavelift_isa::{Class, Flags, Inst, Opcode, Ty};
 
+pub(crate) use system::{HardwareField, register};
+
 use crate::calc::{Calc, Pair};
 use crate::error::Lifted;
 use crate::instruction::UNTRANSLATED;

@@ -12,13 +12,16 @@ mod operands;
 mod packed;
 
 use wavelift_ir::Value;
-use wavelift_isa::{Class, Family, Inst, Opcode, Ty};
+use wavelift_isa::fields::Modifiers;
+use wavelift_isa::{Class, Inst, Opcode, Ty};
 use wavelift_wave::Logic;
 
 use crate::calc::Calc;
 use crate::error::Lifted;
 use crate::instruction::UNTRANSLATED;
 use crate::wave::Wave;
+use operands::has;
+use packed::is_packed;
 
 impl Wave<'_> {
     /// Lifts a vector ALU instruction other than an interpolation.
@@ -45,14 +48,28 @@ impl Wave<'_> {
 
     /// Reads the sources, applies the opcode and writes its results in `lanes`.
     fn compute(&mut self, inst: &Inst, mut lanes: Value) -> Lifted {
-        use Opcode::*;
         let (row, modifiers) = (inst.op.row(), inst.modifiers());
         let words = self.source_words(inst, &mut lanes);
-        if row.family == Family::Vop3p || matches!(inst.op, v_pk_fmac_f16 | v_dot2c_f32_f16) {
-            return self.packed_instruction(inst, lanes, words, modifiers);
+        let [result, flag] = self.in_mode(row, |wave| wave.evaluate(inst, words, modifiers))?;
+        if row.dst != Ty::No {
+            let is_high = inst.op == Opcode::v_fma_mixhi_f16 || has(modifiers.op_sel, 3);
+            self.write_result(inst, lanes, result, is_high);
         }
+        if row.sdst != Ty::No {
+            let mask = self.logic(Logic::And, lanes, flag);
+            self.write_mask(inst.sdst, mask);
+        }
+        Ok(())
+    }
+
+    /// The result for sources whose registers hold `words`, and the lane's bit of the mask that is written.
+    #[inline]
+    fn evaluate(&mut self, inst: &Inst, words: [Value; 3], modifiers: Modifiers) -> Lifted<[Value; 2]> {
+        use Opcode::*;
+        let row = inst.op.row();
         let sources @ [a, b, c] = self.typed_sources(inst, words, modifiers);
         let (result, flag) = match inst.op {
+            op if is_packed(op) => (self.calc().packed_formula(op, words, modifiers)?, Value::UNDEF),
             v_cndmask_b32 => (self.select_lanes(c, b, a), Value::UNDEF),
             v_mbcnt_lo_u32_b32 => (self.count_below(a, false, b), Value::UNDEF),
             v_mbcnt_hi_u32_b32 => (self.count_below(a, true, b), Value::UNDEF),
@@ -63,15 +80,7 @@ impl Wave<'_> {
             op if row.sdst == Ty::No => (self.calc().formula(op, sources, modifiers.clamp)?, Value::UNDEF),
             op => self.calc().formula_with_flag(op, sources, modifiers.clamp)?,
         };
-        if row.dst != Ty::No {
-            let result = self.calc().limit_half(result, sources);
-            self.write_result(inst, lanes, result, modifiers);
-        }
-        if row.sdst != Ty::No {
-            let mask = self.logic(Logic::And, lanes, flag);
-            self.write_mask(inst.sdst, mask);
-        }
-        Ok(())
+        Ok([self.calc().with_output_modifiers(row.dst, result, modifiers), flag])
     }
 
     /// Lifts `v_mqsad_u32_u8`, whose sums take four registers.
@@ -98,7 +107,7 @@ impl Calc<'_> {
             (false, _) if !row.dst.is_float() => self.integer_formula(op, sources, clamp),
             _ => self.conversion(op, sources),
         };
-        result.ok_or(UNTRANSLATED)
+        Ok(self.limit_half(result.ok_or(UNTRANSLATED)?, sources))
     }
 
     /// The result of an opcode that writes a mask, and the lane's bit of that.

@@ -76,7 +76,7 @@ impl Walk<'_> {
                 (Some(depth), Step::If(..) | Step::Loop(_) | Step::Scope { .. } | Step::Switch(_)) => Some(depth + 1),
                 (Some(depth @ 1..), Step::End) => Some(depth - 1),
                 (None | Some(0u32), Step::Else | Step::Case(_)) => (!self.next_arm(step)).then_some(0),
-                (None | Some(0), Step::End) => (!self.close()?).then_some(0),
+                (None | Some(0), Step::End) => (!self.close()).then_some(0),
                 (Some(depth), _) => Some(depth),
                 (None, Step::Code(block)) => {
                     operand = self.block(block)?;
@@ -143,14 +143,14 @@ impl Walk<'_> {
     }
 
     /// Closes a step, and says whether what follows can run.
-    fn close(&mut self) -> Result<bool, LiftError> {
+    fn close(&mut self) -> bool {
         let frame = self.trail.frames.pop().expect("an end closes a construct");
         let is_switch = matches!(frame.step, Step::Switch(_));
         let Some(id) = frame.id else {
             if is_switch && !frame.picked {
                 self.wave.ret(true);
             }
-            return Ok(self.wave.b.is_reachable());
+            return self.wave.b.is_reachable();
         };
         if is_switch {
             self.wave.arm(id, None);
@@ -159,24 +159,17 @@ impl Walk<'_> {
         // What led to the only way out still holds.
         let only_else = matches!(frame.step, Step::If(..)) && self.wave.b.constructs[id as usize].breaks == 0;
         self.trail.guards.truncate(frame.guards + usize::from(only_else));
-        let origin = self.wave.b.origin as usize;
-        let weaker = self.wave.end(id).map_err(|cause| self.code.error(origin, cause))?;
-        if let (Some(weaker), Step::Loop(header)) = (weaker, frame.step) {
+        if let (Some(weaker), Step::Loop(header)) = (self.wave.end(id), frame.step) {
             self.trail.refuted.push((header, weaker));
         }
-        Ok(self.wave.b.is_reachable())
+        self.wave.b.is_reachable()
     }
 
     /// Lifts a block, and returns its condition or its selector.
     fn block(&mut self, id: BlockId) -> Result<Value, LiftError> {
         let (block, code) = (&self.graph.blocks[id as usize], self.code);
         let mut operand = Value::UNDEF;
-        if !block.insts.is_empty() {
-            let mode = self.wave.b.as_u32(self.wave.regs[slot::MODE]);
-            let refused = Cause::Refused("the float mode here depends on the path taken");
-            self.wave.b.float_mode = mode.ok_or_else(|| code.error(block.insts.start as usize, refused))? as u8;
-        }
-        self.trail.writes.iter_mut().for_each(|writes| writes.begin_block(&self.wave));
+        self.wave.follow_mode();
         for index in block.insts.start as usize..block.insts.end as usize {
             let inst = &code.insts[index];
             self.wave.b.origin = index as u32;

@@ -12,6 +12,7 @@ use wavelift_isa::{Inst, Operand, ShaderState, Ty as OperandTy, WaveSize};
 use wavelift_wave::{Logic, Masks, Set};
 
 use crate::graphics::Survey;
+use crate::mode::Mode;
 
 pub(crate) use joins::{Assumptions, Joins, SlotSet};
 pub(crate) use twins::Twins;
@@ -23,6 +24,8 @@ pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
 /// Places in the register file. SGPRs are at their operand codes.
 pub(crate) mod slot {
+    use wavelift_isa::{Class, Family, Inst, Opcode};
+
     /// EXEC, as a mask.
     pub const EXEC: usize = 126;
     /// SCC, as a `Bool`.
@@ -31,14 +34,29 @@ pub(crate) mod slot {
     pub const SELECTOR: usize = 129;
     /// The number of gathered barriers that the wave has passed.
     pub const ROUND: usize = 130;
-    /// The `MODE` hardware register, which must be constant wherever code runs.
+    /// The `MODE` hardware register.
     pub const MODE: usize = 131;
+    /// 0 until the wave writes through the scalar cache or invalidates it.
+    pub const SCALARS_CHANGE: usize = 132;
+    /// How often the wave has read a clock.
+    pub const CLOCK: usize = 133;
     /// The pixels that the last export with `vm` kept, as a mask.
     pub const SURVIVORS: usize = 135;
     /// The first VGPR. The slots below it are free for more such state.
     pub const V0: usize = 136;
     /// The number of slots.
     pub const COUNT: usize = V0 + 256;
+
+    /// The slot that a scalar memory instruction writes, beyond its registers.
+    #[inline]
+    pub fn hidden_write(inst: &Inst) -> Option<usize> {
+        match (inst.op.row().family, inst.op.row().class, inst.op) {
+            (Family::Smem, Class::Store(..) | Class::Atomic(..), _) => Some(SCALARS_CHANGE),
+            (Family::Smem, _, Opcode::s_dcache_inv) => Some(SCALARS_CHANGE),
+            (Family::Smem, _, Opcode::s_memtime | Opcode::s_memrealtime) => Some(CLOCK),
+            _ => None,
+        }
+    }
 
     /// The slot of a register's operand code.
     #[inline]
@@ -64,6 +82,7 @@ pub(crate) struct Wave<'a> {
     /// The lanes that were launched, and in a pixel shader those with a covered pixel (else the same).
     pub launched: Value,
     pub covered: Value,
+    pub mode: Mode,
     /// The set of EXEC.
     active: Set,
     /// A set that is known to have a lane.
@@ -85,8 +104,21 @@ impl<'a> Wave<'a> {
     ) -> Self {
         let mut regs = [Value::UNDEF; slot::COUNT];
         (regs[slot::EXEC], regs[slot::SCC]) = (Value::TRUE, Value::FALSE);
-        let (launched, covered) = (Value::TRUE, Value::TRUE);
-        Self { b, masks, state, regs, launched, covered, active: Set::ALL, witness: Set::ALL, joins, twins, survey }
+        let (launched, covered, mode) = (Value::TRUE, Value::TRUE, Mode::default());
+        Self {
+            b,
+            masks,
+            state,
+            regs,
+            launched,
+            covered,
+            mode,
+            active: Set::ALL,
+            witness: Set::ALL,
+            joins,
+            twins,
+            survey,
+        }
     }
 
     /// Starts the wave with these lanes launched, of which `covered`, which are not none, are active.
@@ -126,17 +158,6 @@ impl<'a> Wave<'a> {
     #[inline]
     pub fn set_scc(&mut self, cond: Value) {
         self.regs[slot::SCC] = cond;
-    }
-
-    /// The `MODE` register.
-    pub fn mode(&self) -> u32 {
-        self.b.as_u32(self.regs[slot::MODE]).unwrap_or(0)
-    }
-
-    /// Sets the `MODE` register, whose low byte float operations follow from here on.
-    pub fn set_mode(&mut self, mode: u32) {
-        self.regs[slot::MODE] = self.b.const32(mode);
-        self.b.float_mode = mode as u8;
     }
 
     /// The mask `a op b`. Masks must be combined here, not in the builder, for their sets to be known.

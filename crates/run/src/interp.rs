@@ -6,8 +6,10 @@
 mod compute;
 mod draw;
 mod group;
+mod image;
 mod lanes;
 mod machine;
+mod memory;
 mod program;
 mod wave;
 

@@ -45,7 +45,7 @@ pub struct Texel {
 }
 
 /// An image descriptor, decoded once for many accesses. A null one reads as zeros and drops stores.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Texture(Option<Image>);
 
 #[derive(Clone, Debug)]

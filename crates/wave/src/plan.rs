@@ -106,7 +106,7 @@ impl Planner<'_> {
             let at = self.columns.events[index];
             let op = self.func[at].op;
             match op {
-                Op::Any | Op::ReadFirst | Op::Barrier | Op::Rendezvous | Op::Lockstep => {}
+                Op::Any | Op::ReadFirst | Op::Barrier | Op::Rendezvous | Op::Lockstep | Op::Fence => {}
                 Op::Ballot => require(false, at, "makes a mask that is used as a number")?,
                 Op::LaneId | Op::LaneBit | Op::WriteLane => {
                     require(stage == StageKind::Compute, at, "depends on which lane the rasteriser chose")?;

@@ -61,6 +61,9 @@ pub enum BorderColor {
 }
 
 impl SamplerDescriptor {
+    /// Where `FORCE_UNNORMALIZED` is in word 0.
+    pub const UNNORMALIZED_BIT: u32 = 15;
+
     /// `CLAMP_X`, `CLAMP_Y` and `CLAMP_Z`.
     #[inline]
     pub fn address_modes(self) -> [AddressMode; 3] {
@@ -93,7 +96,7 @@ impl SamplerDescriptor {
     /// `FORCE_UNNORMALIZED`: whether coordinates count texels.
     #[inline]
     pub const fn unnormalized(self) -> bool {
-        field(self.0[0], 15, 1) != 0
+        field(self.0[0], Self::UNNORMALIZED_BIT, 1) != 0
     }
 
     /// Whether a cube's faces are filtered across their edges: `DISABLE_CUBE_WRAP` is clear.

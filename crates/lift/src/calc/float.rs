@@ -4,10 +4,7 @@ use wavelift_ir::eval::float_value;
 use wavelift_ir::{FloatMode, Op, Traits, Ty, Value};
 
 use super::Calc;
-
-const DX10_CLAMP: u32 = 1 << 8;
-const IEEE: u32 = 1 << 9;
-pub(crate) const FP16_OVERFLOW: u32 = 1 << 23;
+use crate::mode::{DX10_CLAMP, FP16_OVERFLOW, IEEE};
 
 /// The layout of the word that holds a float's sign and exponent.
 #[derive(Clone, Copy)]
@@ -112,7 +109,16 @@ impl Calc<'_> {
         if self.inst(a).ty != Ty::B32 || (mode.flushes_input() && mode.flushes_output()) {
             return a;
         }
-        self.select(self.eq(self.and(a, 0x7f80_0000), 0), self.and(a, 1 << 31), a)
+        self.without_denormal(a)
+    }
+
+    /// A half or a single, or the zero of its sign if it is denormal.
+    pub fn without_denormal(&self, a: Value) -> Value {
+        let (format, bits) = (self.format(a), self.top(a));
+        self.with_top(
+            a,
+            self.select(self.eq(self.and(bits, format.infinity()), 0), self.and(bits, format.sign()), bits),
+        )
     }
 
     /// `FMin` or `FMax`.

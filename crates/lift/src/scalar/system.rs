@@ -2,16 +2,16 @@
 
 use wavelift_ir::{Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::state::Stage;
-use wavelift_isa::{Inst, Opcode, Operand, Ty as OperandTy};
+use wavelift_isa::{Inst, Opcode, Operand};
 
 use crate::error::Lifted;
 use crate::instruction::UNTRANSLATED;
 use crate::launch::is_single_wave;
-use crate::wave::Wave;
+use crate::wave::{Wave, slot};
 use crate::{Cause, PRIVATE_APERTURE, SHARED_APERTURE};
 
 /// The numbers of hardware registers.
-mod register {
+pub(crate) mod register {
     pub const MODE: u32 = 1;
     pub const STATUS: u32 = 2;
     pub const SH_MEM_BASES: u32 = 15;
@@ -28,14 +28,25 @@ mod message {
     pub const GS_ALLOC_REQ: i16 = 9;
 }
 
-/// The bits of `MODE` that change results: rounding, denormals, `DX10_CLAMP`, `IEEE` and `FP16_OVFL`.
-const FLOAT_CONTROLS: u32 = 0x3ff | crate::calc::FP16_OVERFLOW;
+/// Some bits of a hardware register.
+#[derive(Clone, Copy)]
+pub(crate) struct HardwareField {
+    pub register: u32,
+    pub offset: u32,
+    pub width: u32,
+}
 
-/// The register, the first bit and the number of bits that `s_getreg` or `s_setreg` names.
-fn hardware_field(inst: &Inst) -> (u32, u32, u32) {
-    let word = inst.words[0];
-    let offset = word >> 6 & 31;
-    (word & 63, offset, ((word >> 11 & 31) + 1).min(32 - offset))
+impl HardwareField {
+    /// Those that `s_getreg` or `s_setreg` names.
+    pub fn of(inst: &Inst) -> Self {
+        let word = inst.words[0];
+        let offset = word >> 6 & 31;
+        Self { register: word & 63, offset, width: ((word >> 11 & 31) + 1).min(32 - offset) }
+    }
+
+    pub fn mask(self) -> u32 {
+        u32::MAX >> (32 - self.width) << self.offset
+    }
 }
 
 impl Wave<'_> {
@@ -43,15 +54,13 @@ impl Wave<'_> {
     #[inline]
     pub fn program_control(&mut self, inst: &Inst) -> Lifted {
         use Opcode::*;
-        let nibble = inst.words[0] & 15;
         match inst.op {
             s_waitcnt | s_waitcnt_depctr | s_wait_idle | s_nop | s_clause | s_inst_prefetch | s_icache_inv => {}
             s_sleep | s_wakeup | s_setprio | s_incperflevel | s_decperflevel | s_ttracedata | s_ttracedata_imm => {}
             // Only the debugger's trap goes on to the next instruction, and no debugger is attached.
             s_trap => {}
             s_barrier => self.synchronise(if is_single_wave(self.state) { Op::Lockstep } else { Op::Barrier }),
-            s_round_mode => self.set_mode(self.mode() & !0xf | nibble),
-            s_denorm_mode => self.set_mode(self.mode() & !0xf0 | nibble << 4),
+            s_round_mode | s_denorm_mode => self.write_hardware_register(inst),
             s_sendmsg => return self.send_message(inst.simm16() & 15),
             s_sethalt | s_sendmsghalt => return Err(Cause::Refused("only a debugger can resume a halted wave")),
             s_setkill => return Err(Cause::Refused("only a debugger kills a wave")),
@@ -66,14 +75,14 @@ impl Wave<'_> {
         use Opcode::*;
         match inst.op {
             s_version | s_waitcnt_vmcnt | s_waitcnt_expcnt | s_waitcnt_lgkmcnt => {}
-            s_waitcnt_vscnt => self.synchronise(Op::Lockstep),
+            s_waitcnt_vscnt => self.fence(false),
             s_getreg_b32 => {
-                let (id, offset, width) = hardware_field(inst);
-                let whole = self.hardware_register(id)?;
+                let HardwareField { register, offset, width } = HardwareField::of(inst);
+                let whole = self.hardware_register(register)?;
                 let value = self.b.field(whole, offset, width);
                 self.write(inst.dst, value);
             }
-            s_setreg_b32 | s_setreg_imm32_b32 => return self.set_hardware_register(inst),
+            s_setreg_b32 | s_setreg_imm32_b32 => self.write_hardware_register(inst),
             _ => return self.scalar_instruction(inst),
         }
         Ok(())
@@ -97,7 +106,7 @@ impl Wave<'_> {
 
     fn hardware_register(&mut self, id: u32) -> Lifted<Value> {
         Ok(match id {
-            register::MODE => self.b.const32(self.mode()),
+            register::MODE => self.regs[slot::MODE],
             register::STATUS => {
                 const VALID: u32 = 1 << 16;
                 let flags =
@@ -113,20 +122,5 @@ impl Wave<'_> {
             // The first slot of the first compute unit, with no exception or counter pending.
             _ => Value::ZERO,
         })
-    }
-
-    /// Only `MODE` changes what a shader computes. `FLAT_SCRATCH` does not, since scratch has no guest address.
-    fn set_hardware_register(&mut self, inst: &Inst) -> Lifted {
-        let (id, offset, width) = hardware_field(inst);
-        let written = u32::MAX >> (32 - width) << offset;
-        if id == register::MODE {
-            let value = self.read(inst, inst.src[0], OperandTy::B32);
-            match self.b.as_u32(value) {
-                Some(bits) => self.set_mode(self.mode() & !written | bits << offset & written),
-                None if written & FLOAT_CONTROLS == 0 => {}
-                None => return Err(Cause::Refused("the float mode is set to a value that is not a constant")),
-            }
-        }
-        Ok(())
     }
 }

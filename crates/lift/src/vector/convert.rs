@@ -26,7 +26,12 @@ impl Calc<'_> {
             v_cvt_u32_f32 | v_cvt_u32_f64 => self.op1(Op::FToU, a),
             v_cvt_i16_f16 | v_cvt_u16_f16 => self.saturate(self.op1(Op::FToS, a), 16, signed),
             v_cvt_flr_i32_f32 => self.op1(Op::FToS, self.op1(Op::Floor, a)),
-            v_cvt_rpi_i32_f32 => self.op1(Op::FToS, self.op1(Op::Floor, self.fadd(a, self.float(a, 0.5)))),
+            v_cvt_rpi_i32_f32 => {
+                // Adding a half first would round twice.
+                let floor = self.op1(Op::Floor, a);
+                let goes_up = self.fle(self.float(a, 0.5), self.fsub(a, floor));
+                self.add(self.op1(Op::FToS, floor), self.select(goes_up, 1, 0))
+            }
             v_frexp_exp_i16_f16 | v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 => self.frexp(a).1,
 
             v_cvt_norm_i16_f16 | v_cvt_norm_u16_f16 => self.normalised(a, signed),
@@ -34,7 +39,11 @@ impl Calc<'_> {
                 self.pack_16(self.normalised(a, signed), self.normalised(b, signed))
             }
             v_cvt_pkrtz_f16_f32 => self.op2(Op::PackHalfRtz, a, b),
-            v_pack_b32_f16 => self.pack_16(self.half_bits(a), self.half_bits(b)),
+            v_pack_b32_f16 => {
+                let [a, b] =
+                    [a, b].map(|a| if self.float_mode(a).flushes_input() { self.without_denormal(a) } else { a });
+                self.pack_16(self.half_bits(a), self.half_bits(b))
+            }
             v_cvt_pk_u8_f32 => {
                 let rounding = [Op::Round, Op::Ceil, Op::Floor, Op::Trunc][usize::from(self.float_mode(a).rounding())];
                 let (byte, offset) = (self.min_u(self.op1(Op::FToU, self.op1(rounding, a)), 0xff), self.shl(b, 3));

@@ -7,6 +7,7 @@ use wavelift_ir::{Op, Ty as IrTy, Value};
 use wavelift_isa::fields::{Modifiers, Sdwa, Unused};
 use wavelift_isa::{Encoding, Flags, Inst, Opcode, Operand, Ty};
 
+use super::packed::is_packed;
 use crate::calc::Calc;
 use crate::wave::Wave;
 
@@ -67,7 +68,8 @@ impl Wave<'_> {
     pub(super) fn typed_sources(&mut self, inst: &Inst, mut words: [Value; 3], modifiers: Modifiers) -> [Value; 3] {
         use Opcode::*;
         let (types, sdwa) = (inst.op.row().src, inst.sdwa());
-        if modifiers.neg | modifiers.abs == 0 && sdwa.is_none() && !types[0].is_16_bit() {
+        let is_plain = modifiers.neg | modifiers.abs == 0 && sdwa.is_none() && !types[0].is_16_bit();
+        if is_plain || is_packed(inst.op) {
             return words;
         }
         let moves_floats = matches!(inst.op, v_cndmask_b32 | v_mov_b32);
@@ -87,13 +89,10 @@ impl Wave<'_> {
         words
     }
 
-    /// Writes what a formula gave to `lanes` of the destination.
+    /// Writes what a formula gave to `lanes` of the destination. `is_high` says where 16 bits go.
     #[inline]
-    pub fn write_result(&mut self, inst: &Inst, lanes: Value, mut result: Value, modifiers: Modifiers) {
+    pub fn write_result(&mut self, inst: &Inst, lanes: Value, mut result: Value, is_high: bool) {
         let row = inst.op.row();
-        if (modifiers.clamp || modifiers.omod != 0) && matches!(row.dst, Ty::F16 | Ty::F32 | Ty::F64) {
-            result = self.calc().scale_and_clamp(result, modifiers.omod, modifiers.clamp);
-        }
         match row.dst {
             Ty::B64 | Ty::I64 | Ty::U64 | Ty::F64 => {
                 let [lo, hi] = self.b.halves(result);
@@ -104,7 +103,7 @@ impl Wave<'_> {
             _ => {}
         }
         if row.dst.is_16_bit() || inst.encoding == Encoding::Sdwa {
-            result = self.placed(inst, result, has(modifiers.op_sel, 3));
+            result = self.placed(inst, result, is_high);
         }
         if row.has(Flags::RELATIVE_DST) {
             let [_, offset] = self.relative_offsets(inst);
@@ -137,6 +136,13 @@ impl Calc<'_> {
     /// The bits of a 16-bit result, zero-extended.
     pub(super) fn bits_of_half(&self, a: Value) -> Value {
         if self.inst(a).ty == IrTy::F16 { self.half_bits(a) } else { self.and(a, 0xffff) }
+    }
+
+    /// A result of type `ty` after `omod` and, if it is a float, `clamp`.
+    #[inline]
+    pub fn with_output_modifiers(&self, ty: Ty, result: Value, Modifiers { omod, clamp, .. }: Modifiers) -> Value {
+        let applies = (clamp || omod != 0) && matches!(ty, Ty::F16 | Ty::F32 | Ty::F64);
+        if applies { self.scale_and_clamp(result, omod, clamp) } else { result }
     }
 
     pub(super) fn with_signs(&self, a: Value, abs: bool, neg: bool) -> Value {

@@ -2,12 +2,11 @@
 
 use wavelift_ir::{Op, Ty as IrTy, Value};
 use wavelift_isa::fields::Modifiers;
-use wavelift_isa::{Inst, Opcode, Ty};
+use wavelift_isa::{Family, Opcode, Ty};
 
 use super::operands::has;
 use crate::calc::Calc;
 use crate::error::Lifted;
-use crate::wave::Wave;
 
 /// The opcode that a packed one applies to each half.
 fn of_each_half(op: Opcode) -> Option<Opcode> {
@@ -36,44 +35,39 @@ fn of_each_half(op: Opcode) -> Option<Opcode> {
     })
 }
 
-impl Wave<'_> {
-    pub(super) fn packed_instruction(
-        &mut self,
-        inst: &Inst,
-        lanes: Value,
-        words: [Value; 3],
-        mut modifiers: Modifiers,
-    ) -> Lifted {
-        use Opcode::*;
-        if inst.op.row().family != wavelift_isa::Family::Vop3p {
-            // The short forms have one sign modifier for both halves.
-            modifiers.neg_hi = modifiers.neg;
-        }
-        let calc = self.calc();
-        let halves = || [false, true].map(|is_high| calc.packed_sources(inst.op, words, modifiers, is_high));
-        let result = match inst.op {
-            op if let Some(half) = of_each_half(op) => {
-                let [lo, hi] = halves().map(|sources| calc.packed_half(half, sources, modifiers.clamp));
-                calc.pack_16(lo?, hi?)
-            }
-            v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => calc.mixed(inst.op, words, modifiers),
-            v_dot2_f32_f16 | v_dot2c_f32_f16 => {
-                let halves = halves();
-                halves.iter().rfold(halves[0][2], |sum, &[a, b, _]| calc.fma(calc.single(a), calc.single(b), sum))
-            }
-            v_dot2_i32_i16 | v_dot2_u32_u16 => {
-                let products = halves().map(|[a, b, _]| calc.mul(a, b));
-                calc.sum_clamped(&products, words[2], inst.op == v_dot2_i32_i16, modifiers.clamp)
-            }
-            op => calc.formula(op, words, modifiers.clamp)?,
-        };
-        modifiers.op_sel = if inst.op == v_fma_mixhi_f16 { 8 } else { 0 };
-        self.write_result(inst, lanes, result, modifiers);
-        Ok(())
-    }
+/// Whether the opcode's modifiers are those of VOP3P.
+#[inline]
+pub(super) fn is_packed(op: Opcode) -> bool {
+    op.row().family == Family::Vop3p || matches!(op, Opcode::v_pk_fmac_f16 | Opcode::v_dot2c_f32_f16)
 }
 
 impl Calc<'_> {
+    /// The result of such an opcode, whose sources' registers hold `words`.
+    pub(super) fn packed_formula(&self, op: Opcode, words: [Value; 3], mut modifiers: Modifiers) -> Lifted<Value> {
+        use Opcode::*;
+        if op.row().family != Family::Vop3p {
+            // The short forms have one sign modifier for both halves.
+            modifiers.neg_hi = modifiers.neg;
+        }
+        let halves = || [false, true].map(|is_high| self.packed_sources(op, words, modifiers, is_high));
+        Ok(match op {
+            _ if let Some(half) = of_each_half(op) => {
+                let [lo, hi] = halves().map(|sources| self.packed_half(half, sources, modifiers.clamp));
+                self.pack_16(lo?, hi?)
+            }
+            v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => self.mixed(op, words, modifiers),
+            v_dot2_f32_f16 | v_dot2c_f32_f16 => {
+                let halves = halves();
+                halves.iter().rfold(halves[0][2], |sum, &[a, b, _]| self.fma(self.single(a), self.single(b), sum))
+            }
+            v_dot2_i32_i16 | v_dot2_u32_u16 => {
+                let products = halves().map(|[a, b, _]| self.mul(a, b));
+                self.sum_clamped(&products, words[2], op == v_dot2_i32_i16, modifiers.clamp)
+            }
+            _ => self.formula(op, words, modifiers.clamp)?,
+        })
+    }
+
     /// The sources of the low or the high operation.
     fn packed_sources(&self, op: Opcode, words: [Value; 3], modifiers: Modifiers, is_high: bool) -> [Value; 3] {
         let (select, neg) =
@@ -87,7 +81,7 @@ impl Calc<'_> {
     }
 
     fn packed_half(&self, op: Opcode, sources: [Value; 3], clamp: bool) -> Lifted<Value> {
-        let result = self.limit_half(self.formula(op, sources, clamp)?, sources);
+        let result = self.formula(op, sources, clamp)?;
         Ok(if op.row().dst.is_float() { self.half_bits(self.scale_and_clamp(result, 0, clamp)) } else { result })
     }
 

@@ -9,8 +9,6 @@ use wavelift_ir::{Class, ConstructId, Op, Ty, Value};
 use wavelift_wave::Set;
 
 use super::{Wave, slot};
-use crate::Cause;
-use crate::error::Lifted;
 
 const NONE: u32 = u32::MAX;
 
@@ -71,7 +69,8 @@ struct Join {
     /// The registers at its start, for its later arms.
     row: usize,
     witness: Set,
-    mode: Value,
+    /// The `MODE` that its back edges must bring, unless that has a phi.
+    mode: Option<Value>,
     /// `Joins::jumps` and `Joins::witness_uses` at its start.
     jumps: u32,
     witness_uses: u32,
@@ -95,13 +94,15 @@ pub(crate) struct Joins {
     jumps: u32,
     /// How often a mask has been taken as not empty.
     pub(super) witness_uses: u32,
+    /// Whether a loop turned out to need a phi for `MODE`.
+    pub loop_changes_mode: bool,
 }
 
 impl Joins {
     /// Prepares for a shader that writes no slot from `width` on.
     pub fn reset(&mut self, slots: usize) {
-        let Self { width, rows, free_rows, edges, joins, loop_slots, jumps, witness_uses } = self;
-        (*width, *jumps, *witness_uses) = (slots.max(slot::V0), 0, 0);
+        let Self { width, rows, free_rows, edges, joins, loop_slots, jumps, witness_uses, loop_changes_mode } = self;
+        (*width, *jumps, *witness_uses, *loop_changes_mode) = (slots.max(slot::V0), 0, 0, false);
         rows.clear();
         free_rows.clear();
         edges.clear();
@@ -144,7 +145,7 @@ impl Wave<'_> {
     pub fn begin(&mut self, op: Op, operand: Value) -> ConstructId {
         let row = if matches!(op, Op::If | Op::Switch) { self.joins.save(&self.regs) } else { usize::MAX };
         let (witness, jumps, witness_uses) = (self.witness, self.joins.jumps, self.joins.witness_uses);
-        let (mode, assumes) = (self.regs[slot::MODE], Assumptions::Nothing);
+        let (mode, assumes) = (Some(self.regs[slot::MODE]), Assumptions::Nothing);
         self.joins.joins.push(Join { last: [NONE; 2], row, witness, mode, jumps, witness_uses, phis: 0, assumes });
         if op == Op::If {
             self.learn(operand, true);
@@ -157,7 +158,8 @@ impl Wave<'_> {
         let id = self.begin(Op::Loop, Value::UNDEF);
         self.masks.begin_loop(id);
         let first = self.joins.loop_slots.len();
-        for slot in written.iter().filter(|&slot| slot != slot::MODE) {
+        self.joins.joins[id as usize].mode.take_if(|_| written.contains(slot::MODE));
+        for slot in written.iter() {
             let entry = self.regs[slot];
             let ty = if entry == Value::UNDEF { Ty::B32 } else { self.b[entry].ty };
             let is_scalar = slot < slot::V0 && (ty != Ty::Bool || slot == slot::SCC);
@@ -219,7 +221,7 @@ impl Wave<'_> {
     }
 
     /// Closes construct `id`. Returns what can be assumed of it, if it is a loop of which more was.
-    pub fn end(&mut self, id: ConstructId) -> Lifted<Option<Assumptions>> {
+    pub fn end(&mut self, id: ConstructId) -> Option<Assumptions> {
         let is_loop = self.b[self.b.constructs[id as usize].start].op == Op::Loop;
         if self.b.is_reachable() {
             self.edge(if is_loop { Op::Continue } else { Op::Break }, id);
@@ -228,7 +230,7 @@ impl Wave<'_> {
         let join = self.joins.joins[id as usize];
         self.joins.free_rows.extend((join.row != usize::MAX).then_some(join.row));
         let edges = self.joins.edges_to(id, false);
-        let weaker = if is_loop { self.close_loop(id)? } else { None };
+        let weaker = if is_loop { self.close_loop(id) } else { None };
         if !edges.is_empty() {
             self.merge(id, &edges);
             self.witness = if is_loop || self.joins.jumps == join.jumps {
@@ -237,7 +239,7 @@ impl Wave<'_> {
                 edges.iter().fold(Set::NONE, |set, edge| self.masks.union(set, edge.witness))
             };
         }
-        Ok(weaker)
+        weaker
     }
 
     /// Sets the registers to what `edges` bring to the end of construct `id`.
@@ -298,7 +300,7 @@ impl Wave<'_> {
     }
 
     /// Gives the phis of a loop their operands, and retires those that never change.
-    fn close_loop(&mut self, id: ConstructId) -> Lifted<Option<Assumptions>> {
+    fn close_loop(&mut self, id: ConstructId) -> Option<Assumptions> {
         let (join, start) = (self.joins.joins[id as usize], self.b.constructs[id as usize].start);
         let edges = self.joins.edges_to(id, true);
         let first = self.joins.loop_slots.len() - join.phis as usize;
@@ -312,9 +314,8 @@ impl Wave<'_> {
             self.b.set_list(phi, &operands);
             exec = exec.or((slot == slot::EXEC).then_some(phi));
         }
-        if edges.iter().any(|edge| self.joins.row(edge.row)[slot::MODE] != join.mode) {
-            return Err(Cause::Refused("the float mode changes from one iteration of a loop to the next"));
-        }
+        let changes = |mode| edges.iter().any(|edge| self.joins.row(edge.row)[slot::MODE] != mode);
+        self.joins.loop_changes_mode |= join.mode.is_some_and(changes);
         let twins = self.close_twins(id);
         let mut assumes = join.assumes;
         if let Some(exec) = exec {
@@ -342,6 +343,6 @@ impl Wave<'_> {
             }
         }
         self.joins.free_rows.extend(edges.iter().map(|edge| edge.row));
-        Ok((assumes != join.assumes).then_some(assumes))
+        (assumes != join.assumes).then_some(assumes)
     }
 }

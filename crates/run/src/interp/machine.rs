@@ -2,6 +2,7 @@
 
 use wavelift_capture::Memory;
 use wavelift_ir::{Inst, Op, Traits, Value};
+use wavelift_isa::memory::GDS_BYTES;
 
 use super::program::Program;
 use super::wave::Wave;
@@ -32,6 +33,8 @@ pub struct Machine<'a> {
     pub memory: &'a mut Memory,
     /// The present workgroup's LDS.
     pub lds: Vec<u8>,
+    /// The global data share.
+    pub gds: Vec<u8>,
     /// The operations that the present workgroup has executed.
     pub steps: u64,
     /// Waves that have ended, for their memory.
@@ -42,7 +45,15 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program<'a>, memory: &'a mut Memory, lds_bytes: u32) -> Self {
-        Self { program, memory, lds: vec![0; lds_bytes as usize], steps: 0, spare: Vec::new(), aside: Vec::new() }
+        Self {
+            program,
+            memory,
+            lds: vec![0; lds_bytes as usize],
+            gds: vec![0; GDS_BYTES as usize],
+            steps: 0,
+            spare: Vec::new(),
+            aside: Vec::new(),
+        }
     }
 
     /// Gives `wave` a turn.
@@ -56,7 +67,7 @@ impl<'a> Machine<'a> {
             self.steps += 1;
             match inst.op {
                 op if op.is(Traits::ALU) => wave.alu(func, value, inst),
-                Op::Const | Op::Scope | Op::Lockstep | Op::Pin => {}
+                Op::Const | Op::Scope | Op::Lockstep | Op::Fence | Op::Pin => {}
                 Op::If if wave.mask(inst.args[0]) != 0 => {}
                 Op::If => wave.position = Value(program.last_arms[inst.imm() as usize].0 + 1),
                 Op::Switch => {
@@ -98,8 +109,10 @@ impl<'a> Machine<'a> {
             }
             Op::CodeBase => wave.fill(value, |_, _| shader.address >> (32 * inst.imm()) & 0xffff_ffff),
             _ if wave.lane_operation(func, value, inst) => {}
+            _ if self.memory_operation(wave, value, inst) => {}
 
             _ if stage.operation(wave, value, inst)? => {}
+            _ if self.image_operation(wave, value, inst)? => {}
 
             op => return Err(Fault::Unsupported(op)),
         }

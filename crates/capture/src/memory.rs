@@ -123,6 +123,22 @@ impl Memory {
         mapped
     }
 
+    /// As [`Self::write_bytes`], but marks only the regions that change.
+    pub fn write_changes(&mut self, address: u64, bytes: &[u8]) {
+        let touched = self.overlapping(address, bytes.len() as u64);
+        for region in &mut self.regions[touched] {
+            let (inside, outside) = region.overlap(address & ADDRESS_MASK, bytes.len());
+            region.written |= region.bytes[inside.clone()] != bytes[outside.clone()];
+            region.bytes[inside].copy_from_slice(&bytes[outside]);
+        }
+    }
+
+    /// Marks the regions that `length` bytes at `address` touch as written.
+    pub fn mark_written(&mut self, address: u64, length: u64) {
+        let touched = self.overlapping(address, length);
+        self.regions[touched].iter_mut().for_each(|region| region.written = true);
+    }
+
     #[inline]
     fn first_ending_after(&self, address: u64) -> usize {
         self.ends.partition_point(|&end| end <= address)

@@ -306,6 +306,13 @@ impl Builder {
         self.add_inst(Inst::new(Op::Extract, Ty::B32, &[tuple]).with_imm(index))
     }
 
+    /// A word of a tuple that was just made, so that no equal value can exist.
+    #[inline]
+    pub fn new_word(&mut self, tuple: Value, index: u32, maybe_set: u32) -> Value {
+        let inst = Inst { class: self[tuple].class, ..Inst::new(Op::Extract, Ty::B32, &[tuple]).with_imm(index) };
+        self.append(inst, maybe_set)
+    }
+
     /// The visible instruction equal to `inst`, which is appended if there is none.
     #[inline]
     fn number(&mut self, inst: Inst, maybe_set: u32) -> Value {
@@ -454,24 +461,5 @@ impl Builder {
         let list = [Value(self.pool.len() as u32), Value(operands.len() as u32)];
         self.func[value].args[..2].copy_from_slice(&list);
         self.func.pool.extend_from_slice(operands);
-    }
-
-    /// Builds a two-way branch whose arms give `N` values each, or only the arm that a constant condition picks.
-    pub fn if_else<const N: usize>(
-        &mut self,
-        cond: Value,
-        mut arm: impl FnMut(&mut Self, bool) -> [Value; N],
-    ) -> [Value; N] {
-        if let Some(bits) = self.as_const(cond) {
-            return arm(self, bits != 0);
-        }
-        let id = self.begin(Op::If, cond);
-        let taken = arm(self, true);
-        self.edge(Op::Break, id);
-        self.arm(None);
-        let skipped = arm(self, false);
-        self.edge(Op::Break, id);
-        self.end();
-        std::array::from_fn(|index| self.join(id, &[taken[index], skipped[index]]))
     }
 }

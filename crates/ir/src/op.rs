@@ -418,8 +418,6 @@ ops! {
     /// The descriptor table's entry for a descriptor. The operands are `TRUE`, whether to report a miss, the tag and
     /// eight words.
     FindDescriptor(LIST) MASKED;
-
-    // The graphics stages.
 }
 
 impl Op {
@@ -438,6 +436,12 @@ impl Op {
     #[inline]
     pub(crate) fn arity(self) -> u8 {
         ROWS[self as usize].1
+    }
+
+    /// Whether it is a wave program's load, store or atomic, other than of an image.
+    #[inline]
+    pub fn accesses_memory(self) -> bool {
+        (Self::ScalarLoad as u8..=Self::GlobalAtomic as u8).contains(&(self as u8))
     }
 
     /// Whether its operands are in the function's pool.

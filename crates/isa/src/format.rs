@@ -24,7 +24,8 @@ pub enum Numeric {
 }
 
 /// What a shader's registers hold after a formatted load.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum NumericClass {
     /// Floats.
     #[default]
@@ -36,6 +37,9 @@ pub enum NumericClass {
 }
 
 impl NumericClass {
+    /// Every class, in the order of declaration.
+    pub const ALL: [Self; 3] = [Self::Float, Self::Uint, Self::Sint];
+
     /// The bits of the constant 1.
     pub const fn one(self) -> u32 {
         match self {

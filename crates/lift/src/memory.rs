@@ -173,14 +173,7 @@ impl Wave<'_> {
             Class::Load(Data::U16 | Data::I16 | Data::FormatD16(_), _) => 0xffff,
             _ => u32::MAX,
         };
-        (0..count as u32).map(|index| self.new_word(result, index, bits)).collect()
-    }
-
-    /// A word of a tuple that was just made, so that no equal value can exist.
-    #[inline]
-    fn new_word(&mut self, tuple: Value, index: u32, maybe_set: u32) -> Value {
-        let inst = IrInst { class: self.b[tuple].class, ..IrInst::new(Op::Extract, Ty::B32, &[tuple]).with_imm(index) };
-        self.b.append(inst, maybe_set)
+        (0..count as u32).map(|index| self.b.new_word(result, index, bits)).collect()
     }
 
     /// Writes what an access read to the instruction's registers, or to LDS at the offset `lds`.

@@ -37,6 +37,9 @@ impl Lowering<'_> {
         let (inst, next) = (self.wave.func[at], Value(at.0 + 1));
         let (runs_on, next) = match inst.op {
             Op::Return => {
+                if inst.aux != 0 {
+                    self.report_lost_branch();
+                }
                 self.discard_others();
                 self.b.ret(inst.aux != 0);
                 (false, next)
@@ -155,5 +158,48 @@ impl Lowering<'_> {
         }
         self.control.frames[depth] = frame;
         self.b.is_reachable()
+    }
+}
+
+/// Structure that lowering adds.
+impl Lowering<'_> {
+    /// A two-way branch whose arms give `N` values each, or only the arm that a constant condition picks.
+    pub(crate) fn branch<const N: usize>(
+        &mut self,
+        condition: Value,
+        mut arm: impl FnMut(&mut Self, bool) -> [Value; N],
+    ) -> [Value; N] {
+        if let Some(bits) = self.b.as_const(condition) {
+            return arm(self, bits != 0);
+        }
+        let id = self.b.begin(Op::If, condition);
+        let taken = arm(self, true);
+        self.b.edge(Op::Break, id);
+        self.b.arm(None);
+        let skipped = arm(self, false);
+        self.b.edge(Op::Break, id);
+        self.b.end();
+        std::array::from_fn(|index| self.b.join(id, &[taken[index], skipped[index]]))
+    }
+
+    /// A loop that carries `N` values. `body` gives their next values, and whether to go round again.
+    pub(crate) fn repeat<const N: usize>(
+        &mut self,
+        first: [Value; N],
+        body: impl FnOnce(&mut Self, [Value; N]) -> ([Value; N], Value),
+    ) -> [Value; N] {
+        let id = self.b.begin(Op::Loop, Value::UNDEF);
+        let phis = first.map(|value| (self.b[value].ty, Class::Lane)).map(|(ty, class)| self.b.loop_phi(id, ty, class));
+        let (next, again) = body(self, phis);
+        self.b.begin(Op::If, again);
+        self.b.edge(Op::Continue, id);
+        self.b.arm(None);
+        self.b.edge(Op::Break, id);
+        self.b.end();
+        self.b.end();
+        std::array::from_fn(|index| {
+            self.b.set_list(phis[index], &[first[index], next[index]]);
+            self.b.join(id, &[next[index]])
+        })
     }
 }

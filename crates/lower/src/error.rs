@@ -23,6 +23,14 @@ pub enum LowerCause {
     /// The host's subgroup size is not one that Vulkan has.
     #[error("the subgroup size is {0}, and must be a power of two from 4 to 128")]
     SubgroupSize(u32),
+    /// The host's workgroups have too little memory.
+    #[error("the shader needs {needed} bytes of LDS, and the host's maxComputeSharedMemorySize is {limit}")]
+    SharedMemory {
+        /// The bytes that the module would declare.
+        needed: u32,
+        /// The host's limit.
+        limit: u32,
+    },
     /// The key does not belong here.
     #[error("the key was resolved for another shader")]
     ForeignKey,

@@ -90,10 +90,23 @@ features! {
     BufferAtomics64 "shaderBufferInt64Atomics", true;
     SharedAtomics64 "shaderSharedInt64Atomics", true;
     SharedLayout "workgroupMemoryExplicitLayout" in "VK_KHR_workgroup_memory_explicit_layout", true;
+    SharedLayout8 "workgroupMemoryExplicitLayout8BitAccess" in "VK_KHR_workgroup_memory_explicit_layout", true;
+    SharedLayout16 "workgroupMemoryExplicitLayout16BitAccess" in "VK_KHR_workgroup_memory_explicit_layout", true;
     VertexStores "vertexPipelineStoresAndAtomics", true;
     FragmentStores "fragmentStoresAndAtomics", true;
 
-    // Images and the graphics stages.
+    // Images.
+    RobustImages "robustImageAccess2" in "VK_EXT_robustness2", true;
+    CubeArrays "imageCubeArray", true;
+    GatherOffsets "shaderImageGatherExtended", true;
+    MinLod "shaderResourceMinLod", true;
+    StorageMultisample "shaderStorageImageMultisample", true;
+    ReadWithoutFormat "shaderStorageImageReadWithoutFormat", true;
+    WriteWithoutFormat "shaderStorageImageWriteWithoutFormat", true;
+    ImageAtomics64 "shaderImageInt64Atomics" in "VK_EXT_shader_image_atomic_int64", true;
+    DescriptorArrays "runtimeDescriptorArray", true;
+    SampledIndexing "shaderSampledImageArrayNonUniformIndexing", true;
+    StorageIndexing "shaderStorageImageArrayNonUniformIndexing", true;
 }
 
 /// A set of [`Feature`]s.

@@ -7,20 +7,24 @@ mod control;
 mod error;
 mod graphics;
 mod host;
+mod images;
 mod lanes;
+mod memory;
 mod phantom;
 mod program;
 pub mod resources;
 mod slices;
 
 use smallvec::SmallVec;
-use wavelift_ir::{Builder, Inst, Op, Traits, Ty, Value};
+use wavelift_ir::{Builder, Class, Inst, Op, Traits, Ty, Value};
 use wavelift_isa::state::{ShaderState, Stage};
 use wavelift_wave::WaveProgram;
 
 pub use error::{LowerCause, LowerError};
 pub use graphics::{ColorTarget, DrawOptions, Graphics, Interface, Linkage, NumberType, Unclipped};
 pub use host::{Feature, Features, Host};
+pub use images::{Detail, ImageCall, STORAGE_FORMATS};
+pub use memory::{Place, Space, Storage};
 pub use program::{Plan, Program};
 
 use control::Control;
@@ -35,6 +39,7 @@ pub struct Lowerer {
     slices: Slices,
     control: Control,
     program: Program,
+    buffer_constants: Vec<u32>,
 }
 
 /// One shader being lowered.
@@ -52,6 +57,8 @@ pub(crate) struct Lowering<'a> {
     pub geometry: Geometry,
     /// The slice that is being lowered, below `geometry.slices`.
     pub slice: u32,
+    /// By buffer slot: where its words start in the constants block.
+    pub buffer_constants: &'a [u32],
     slices: &'a mut Slices,
     control: &'a mut Control,
 }
@@ -71,7 +78,7 @@ impl Lowerer {
             return Err(LowerError { pc: 0, cause: LowerCause::ForeignKey });
         }
         let geometry = Geometry::new(wave, state, host).map_err(|cause| LowerError { pc: 0, cause })?;
-        let Self { builder: b, slices, control, program } = self;
+        let Self { builder: b, slices, control, program, buffer_constants } = self;
         std::mem::swap(&mut b.func, &mut program.func);
         b.reset(wave.func.insts.len() * geometry.slices as usize);
         program.plan = geometry.plan;
@@ -81,8 +88,27 @@ impl Lowerer {
         };
         slices.reset(wave, geometry);
         control.reset();
-        program.bindings.reset(layout, resources, key);
-        Lowering { b, program, wave, state, host, resources, key, geometry, slice: 0, slices, control }.run()?;
+        program.bindings.reset(layout, resources, key, buffer_constants);
+        program.storage =
+            Storage { writes: resources.writes, communicates: resources.communicates, ..Storage::default() };
+        program.images.clear();
+        // What is computed here rounds to nearest, and asks no more of the host's denormals than the guest does.
+        b.float_mode = state.float_mode & 0x30 | 0xc0;
+        Lowering {
+            b,
+            program,
+            wave,
+            state,
+            host,
+            resources,
+            key,
+            geometry,
+            slice: 0,
+            buffer_constants,
+            slices,
+            control,
+        }
+        .run()?;
         b.func.pcs.clone_from(&wave.func.pcs);
         std::mem::swap(&mut b.func, &mut program.func);
         if cfg!(debug_assertions)
@@ -97,7 +123,7 @@ impl Lowerer {
 impl Lowering<'_> {
     fn run(&mut self) -> Result<(), LowerError> {
         let func = &self.wave.func;
-        self.begin_graphics(&DrawOptions::default());
+        self.begin_graphics(&self.key.draw);
         // Constants have no position, so they are wanted even from arms that fold away.
         for value in func.values().filter(|&value| func[value].op == Op::Const) {
             let constant = self.b.constant(func[value].ty, func[value].bits());
@@ -121,7 +147,7 @@ impl Lowering<'_> {
             self.instruction(value, inst).map_err(|cause| LowerError { pc: func.pc(value), cause })?;
             value.0 += 1;
         }
-        Ok(())
+        self.finish_memory().map_err(|cause| LowerError { pc: 0, cause })
     }
 
     /// Adds a `Barrier` or a `Lockstep`.
@@ -134,7 +160,17 @@ impl Lowering<'_> {
     fn instruction(&mut self, value: Value, inst: &Inst) -> Lowered {
         match inst.op {
             Op::Const | Op::Lockstep | Op::Pin => {}
+            _ if inst.class == Class::Draw && !self.resources.is_on_gpu(value) => {}
+            _ if inst.class == Class::Draw
+                && let Some(index) = self.resources.constant(value) =>
+            {
+                let constant = self.draw_constant(index);
+                self.set(value, constant);
+            }
             Op::Barrier => self.synchronise(Op::Barrier),
+            // Only a shader that reads what other workgroups write can tell.
+            Op::Fence if !self.resources.communicates => {}
+            Op::Fence => _ = self.b.add_inst(*inst),
             _ if self.geometry.is_whole() && inst.op.is(Traits::ALU) => {
                 let result = self.b.add_inst(Inst { args: inst.args.map(|operand| self.single(operand)), ..*inst });
                 self.set(value, result);
@@ -179,9 +215,19 @@ impl Lowering<'_> {
             | Op::Export
             | Op::Survive => self.stage_operation(value, inst, args)?,
             Op::WholeQuad => self.whole_quad(args[0]),
+            Op::ImageSample
+            | Op::ImageSampleQuad
+            | Op::ImageLoad
+            | Op::ImageStore
+            | Op::ImageAtomic
+            | Op::ImageClass => self.image_operation(value, inst, args),
+            op if op.accesses_memory() => self.memory_operation(value, inst, args)?,
             op if op.is(Traits::ALU)
                 || matches!(op, Op::Extract | Op::WorkgroupId | Op::Derivative | Op::Rendezvous) =>
             {
+                if op == Op::Rendezvous {
+                    self.program.storage.votes = Some(0);
+                }
                 let mut same = *inst;
                 same.operands_mut().copy_from_slice(args);
                 self.b.add_inst(same)

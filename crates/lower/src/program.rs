@@ -42,4 +42,8 @@ pub struct Program {
     pub local_size: Option<[u32; 3]>,
     /// The bindings and push constants.
     pub bindings: Bindings,
+    /// The memory that it declares.
+    pub storage: crate::Storage,
+    /// What each image operation does.
+    pub images: Vec<crate::ImageCall>,
 }

@@ -48,7 +48,7 @@ fn time(device: &Device, stage: &str, module: &[u32]) -> Result<Duration> {
     let stages =
         [ShaderCode::new(ShaderStageFlags::VERTEX, &vertex), ShaderCode::new(ShaderStageFlags::FRAGMENT, module)];
     let draw = Draw { width: SIDE, height: SIDE, vertices: 3, instances: 1, targets: 1, depth: false };
-    let pipeline = arguments.graphics_pipeline(&stages, &draw)?;
+    let pipeline = arguments.graphics_pipeline(&stages, &draw, Default::default())?;
     best(&|| Ok(pipeline.draw()?.1))
 }
 

@@ -1,27 +1,39 @@
 //! Runs a capture on a Vulkan device, as an emulator would: it binds only what resolve and the reflection say.
 
+mod bind;
 mod compile;
-mod dispatch;
 mod host;
 mod loops;
+mod memory;
+mod textures;
+mod work;
 
 use std::time::Duration;
 
-use wavelift::Compiler;
-use wavelift_capture::{Capture, Targets, Work};
+use wavelift::{DrawOptions, Features};
+use wavelift_capture::{Capture, Targets};
 
 pub use compile::Compiled;
 pub use host::host;
+pub use work::Prepared;
 
 use crate::vulkan::{self, Device};
 
-/// How to recompile.
+/// How to recompile and run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Make each shader one loop around a switch.
     pub dispatcher: bool,
     /// Keep whole waves together, even where lanes could run alone.
     pub keep_wave: bool,
+    /// Features of the device to do without.
+    pub without: Features,
+    /// The state around a draw's shaders.
+    pub draw: DrawOptions,
+    /// Whether a draw is a rectangle list.
+    pub rectangles: bool,
+    /// How often to run the work, for its time. Each run starts with the memory that the last left.
+    pub repeats: u32,
 }
 
 /// What a run gives, beside what it writes to memory.
@@ -29,8 +41,10 @@ pub struct Options {
 pub struct Outcome {
     /// What a draw rendered.
     pub targets: Targets,
-    /// The time on the device, where it has timestamps.
+    /// The least time on the device, where it has timestamps.
     pub time: Option<Duration>,
+    /// The driver's time to make the pipeline.
+    pub pipeline_time: Duration,
 }
 
 /// Why a capture did not run.
@@ -49,23 +63,15 @@ pub enum Error {
          If it does, run it in the interpreter or on a GPU"
     )]
     LoopsCut,
+    #[error(transparent)]
+    Pages(#[from] wavelift::PageError),
+    #[error("an indirect branch went to code that the translation does not have")]
+    LostBranch,
+    #[error("the shaders still computed new descriptors after {0} runs")]
+    Descriptors(u32),
 }
 
 /// Runs a capture, whose memory then holds the results.
 pub fn run(device: &Device, capture: &mut Capture, options: &Options) -> Result<Outcome, Error> {
-    let Capture { memory, work } = capture;
-    let mut compiler = Compiler::new();
-    let mut compile = |shader: &wavelift_capture::Shader| {
-        Compiled::new(&mut compiler, memory, shader, &host(device, shader.state.wave_size), options)
-    };
-    match &*work {
-        Work::Dispatch { shader, groups } => {
-            let compiled = compile(shader)?;
-            dispatch::dispatch(device, memory, &compiled, *groups)
-        }
-        Work::Draw { vertex, .. } => {
-            compile(vertex)?;
-            Err(vulkan::Error::Inexpressible("draws".to_owned()).into())
-        }
-    }
+    Prepared::new(device, capture, options)?.run(&mut capture.memory, &[])
 }

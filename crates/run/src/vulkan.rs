@@ -25,8 +25,9 @@ pub use device::{Device, Options, Properties};
 pub use features::Features;
 pub use image::{Image, ImageUse, ImageView};
 pub use instance::device_names;
-pub use pipeline::{ComputePipeline, GraphicsPipeline, ShaderCode};
-pub use sampler::{Sampler, SamplerUse};
+pub use pipeline::{Attachments, ComputePipeline, GraphicsPipeline, ShaderCode};
+pub use sampler::Sampler;
+pub use wavelift::SamplerUse;
 
 /// Why Vulkan could not do something.
 #[derive(Debug, thiserror::Error)]

@@ -56,6 +56,43 @@ impl Module {
         let zero = self.shared_constant(S::ConstantNull, ty, &[]);
         self.op(S::Phi, ty, &[value, last, zero, header])
     }
+
+    /// `condition ? arm(true) : arm(false)`, as a branch. With [`Type::VOID`], there is no result.
+    pub fn either(&mut self, condition: Id, ty: Type, mut arm: impl FnMut(&mut Self, bool) -> Id) -> Id {
+        let (labels, merge) = ([self.fresh(), self.fresh()], self.fresh());
+        self.effect(S::SelectionMerge, &[merge, 0]);
+        self.terminate(S::BranchConditional, &[condition, labels[0], labels[1]]);
+        let edges = labels.map(|label| {
+            self.label(label);
+            let edge = [arm(self, label == labels[0]), self.block];
+            self.terminate(S::Branch, &[merge]);
+            edge
+        });
+        self.label(merge);
+        if ty == Type::VOID { 0 } else { self.op(S::Phi, ty, edges.as_flattened()) }
+    }
+
+    /// A loop that carries `N` values. `body` gives their next values, which are returned, and whether to go on.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        first: [(Type, Id); N],
+        body: impl FnOnce(&mut Self, [Id; N]) -> ([Id; N], Id),
+    ) -> [Id; N] {
+        let (entry, [header, start, latch, merge]) = (self.block, [(); 4].map(|()| self.fresh()));
+        self.terminate(S::Branch, &[header]);
+        self.label(header);
+        let (phis_at, phis) = (self.code.len(), first.map(|(ty, id)| self.op(S::Phi, ty, &[id, entry, id, latch])));
+        self.effect(S::LoopMerge, &[merge, latch, 0]);
+        self.terminate(S::Branch, &[start]);
+        self.label(start);
+        let (next, again) = body(self, phis);
+        next.iter().enumerate().for_each(|(index, &id)| self.code[phis_at + 7 * index + 5] = id);
+        self.terminate(S::Branch, &[latch]);
+        self.label(latch);
+        self.terminate(S::BranchConditional, &[again, header, merge]);
+        self.label(merge);
+        next
+    }
 }
 
 impl Writer<'_> {

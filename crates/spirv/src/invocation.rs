@@ -112,16 +112,12 @@ impl Writer<'_> {
     /// A barrier with a vote. Rounds alternate between two flags, so none is cleared while a late wave still reads it.
     pub fn rendezvous(&mut self, at: Value) {
         let [_, vote, round] = self.func[at].args;
-        let [zero, two, scope] = [0, 2, Scope::Workgroup as u32].map(|constant| self.const_u32(constant));
-        if self.votes == 0 {
-            let word = self.ty(Type::U32);
-            let flags = self.shared_type(S::TypeArray, &[word, two]);
-            self.votes = self.variable(StorageClass::Workgroup, flags);
-        }
-        let (vote, round, one) = (self.bool(vote), self.uint(round), self.const_u32(1));
-        let (pointer, parity) =
-            (self.pointer(StorageClass::Workgroup, Type::U32), self.op(S::BitwiseAnd, Type::U32, &[round, one]));
-        let flag = self.module.op(S::AccessChain, pointer, &[self.votes, parity]);
+        let first = self.program.storage.votes.unwrap_or(0);
+        let [zero, one, scope] = [0, 1, Scope::Workgroup as u32].map(|constant| self.const_u32(constant));
+        let (vote, round) = (self.bool(vote), self.uint(round));
+        let parity = self.op(S::BitwiseAnd, Type::U32, &[round, one]);
+        let index = self.op_imm(S::IAdd, Type::U32, parity, first);
+        let flag = self.shared_word(index);
         self.effect(S::AtomicStore, &[flag, scope, zero, zero]);
         self.barrier(Op::Barrier);
         self.when(vote, Type::VOID, |module| {

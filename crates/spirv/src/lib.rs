@@ -11,12 +11,15 @@ mod float_controls;
 mod fma;
 mod graphics;
 mod guard;
+mod images;
 mod invocation;
 mod live;
+mod memory;
 mod module;
 mod needs;
 mod rectangles;
 mod rounding;
+mod tables;
 mod values;
 mod writer;
 
@@ -91,6 +94,7 @@ pub struct Emitter {
     values: values::Values,
     flow: control::Flow,
     guard: guard::Guard,
+    declared: memory::Declared,
 }
 
 impl Emitter {

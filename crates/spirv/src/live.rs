@@ -20,9 +20,7 @@ fn reads(inst: &Inst, index: usize, result: Uses) -> Uses {
         Op::Ldexp if index == 1 => Uses::UINT,
         Op::IsNan | Op::FToS | Op::FToU | Op::PackHalfRtz | Op::Derivative => Uses::FLOAT,
         op if op.is(Traits::ALU) && op.is(Traits::FLOAT) => Uses::FLOAT,
-        // Memory.
-
-        // Images and the graphics stages.
+        Op::HostSample | Op::HostGather | Op::HostLod if matches!(index, 3..10 | 13..) => Uses::FLOAT,
         _ => Uses::UINT,
     }
 }

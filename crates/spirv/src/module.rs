@@ -32,6 +32,9 @@ impl Type {
     pub const F16: Self = Self(20);
     pub const F32: Self = Self(24);
     pub const F64: Self = Self(28);
+    /// Only for stores, like the next.
+    pub const U8: Self = Self(32);
+    pub const U16: Self = Self(36);
 
     /// The vector of 2 to 4 such scalars, or with 1 the scalar.
     pub const fn vector(self, count: usize) -> Self {
@@ -59,7 +62,7 @@ impl TypeRef for Id {
 impl TypeRef for Type {
     #[inline]
     fn id(self, module: &mut Module) -> Id {
-        match module.types[usize::from(self.0 & 31)] {
+        match module.types.0[usize::from(self.0 & 63)] {
             0 => module.declare_basic(self),
             id => id,
         }
@@ -88,6 +91,16 @@ pub fn string(text: &str) -> SmallVec<[u32; 12]> {
 /// What tells one helper function from another: a name, and a number such as the width that it works on.
 pub type HelperKey = (&'static str, u32);
 
+/// The id of each [`Type`], or 0.
+#[derive(Debug)]
+struct Types([Id; 64]);
+
+impl Default for Types {
+    fn default() -> Self {
+        Self([0; 64])
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Module {
     /// The body of the function that is being written.
@@ -107,7 +120,7 @@ pub struct Module {
     globals: Vec<u32>,
     locals: Vec<u32>,
     functions: Vec<u32>,
-    types: [Id; 32],
+    types: Types,
     /// Types and constants by their contents, with linear probing: the hash, and 1 + the offset in `globals`.
     shared: Vec<(u32, u32)>,
     shared_count: usize,
@@ -141,7 +154,7 @@ impl Module {
             section.clear();
         }
         (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
-        (*types, *shared_count) = ([0; 32], 0);
+        (*types, *shared_count) = (Types::default(), 0);
         capabilities.clear();
         capabilities.push(Capability::Shader);
         extensions.clear();
@@ -192,7 +205,6 @@ impl Module {
         put(&mut self.decorations, S::Decorate, [id, decoration as u32], operands);
     }
 
-    #[allow(dead_code)]
     pub fn decorate_member(&mut self, id: Id, member: u32, decoration: Decoration, operands: &[u32]) {
         put(&mut self.decorations, S::MemberDecorate, [id, member, decoration as u32], operands);
     }
@@ -204,7 +216,7 @@ impl Module {
 
     /// Whether the module has declared `ty`.
     pub fn has_type(&self, ty: Type) -> bool {
-        self.types[usize::from(ty.0)] != 0
+        self.types.0[usize::from(ty.0)] != 0
     }
 
     #[cold]
@@ -214,6 +226,8 @@ impl Module {
             Type::BOOL => (S::TypeBool, &[], None),
             Type::U32 => (S::TypeInt, &[32, 0], None),
             Type::I32 => (S::TypeInt, &[32, 1], None),
+            Type::U8 => (S::TypeInt, &[8, 0], None),
+            Type::U16 => (S::TypeInt, &[16, 0], None),
             Type::U64 => (S::TypeInt, &[64, 0], Some(Capability::Int64)),
             Type::F16 => (S::TypeFloat, &[16], Some(Capability::Float16)),
             Type::F32 => (S::TypeFloat, &[32], None),
@@ -224,7 +238,7 @@ impl Module {
             self.capability(capability);
         }
         let id = self.unique_type(op, operands);
-        self.types[usize::from(ty.0)] = id;
+        self.types.0[usize::from(ty.0)] = id;
         id
     }
 

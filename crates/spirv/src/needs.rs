@@ -24,9 +24,22 @@ pub fn feature(capability: C) -> Option<Feature> {
         C::GroupNonUniformShuffle => Feature::SubgroupShuffle,
         C::GroupNonUniformArithmetic => Feature::SubgroupArithmetic,
         C::GroupNonUniformQuad => Feature::SubgroupQuad,
-        // Memory.
-
-        // Images and the graphics stages.
+        C::PhysicalStorageBufferAddresses => Feature::DeviceAddress,
+        C::StorageBuffer8BitAccess => Feature::Storage8,
+        C::StorageBuffer16BitAccess => Feature::Storage16,
+        C::WorkgroupMemoryExplicitLayoutKHR => Feature::SharedLayout,
+        C::WorkgroupMemoryExplicitLayout8BitAccessKHR => Feature::SharedLayout8,
+        C::WorkgroupMemoryExplicitLayout16BitAccessKHR => Feature::SharedLayout16,
+        C::SampledCubeArray => Feature::CubeArrays,
+        C::ImageGatherExtended => Feature::GatherOffsets,
+        C::MinLod => Feature::MinLod,
+        C::StorageImageMultisample | C::ImageMSArray => Feature::StorageMultisample,
+        C::StorageImageReadWithoutFormat => Feature::ReadWithoutFormat,
+        C::StorageImageWriteWithoutFormat => Feature::WriteWithoutFormat,
+        C::Int64ImageEXT => Feature::ImageAtomics64,
+        C::RuntimeDescriptorArray => Feature::DescriptorArrays,
+        C::SampledImageArrayNonUniformIndexing => Feature::SampledIndexing,
+        C::StorageImageArrayNonUniformIndexing => Feature::StorageIndexing,
         _ => return None,
     })
 }
@@ -39,9 +52,8 @@ pub fn extension(capability: C) -> Option<&'static str> {
         C::FragmentBarycentricKHR => "SPV_KHR_fragment_shader_barycentric",
         C::StencilExportEXT => "SPV_EXT_shader_stencil_export",
         C::FMAKHR => "SPV_KHR_fma",
-        // Memory.
-
-        // Images and the graphics stages.
+        C::WorkgroupMemoryExplicitLayoutKHR => "SPV_KHR_workgroup_memory_explicit_layout",
+        C::Int64ImageEXT => "SPV_EXT_shader_image_int64",
         _ => return None,
     })
 }

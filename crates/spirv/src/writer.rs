@@ -11,6 +11,7 @@ use crate::control::Flow;
 use crate::float_controls::FloatUse;
 use crate::graphics::Variables;
 use crate::guard::Guard;
+use crate::memory::Declared;
 use crate::module::{Id, Module};
 use crate::values::Values;
 use crate::{EmitError, Emitted, Emitter, live};
@@ -32,8 +33,7 @@ pub struct Writer<'a> {
     pub variables: Variables,
     /// The specialisation constants for the workgroup's size, where it has them.
     pub workgroup_size: [Id; 3],
-    /// The variable for `Rendezvous`, or 0.
-    pub votes: Id,
+    pub declared: &'a mut Declared,
 }
 
 impl Deref for Writer<'_> {
@@ -54,15 +54,16 @@ impl DerefMut for Writer<'_> {
 
 impl<'a> Writer<'a> {
     pub fn new(emitter: &'a mut Emitter, program: &'a Program, state: &'a ShaderState, host: &'a Host) -> Self {
-        let Emitter { module, values, flow, guard } = emitter;
+        let Emitter { module, values, flow, guard, declared } = emitter;
         let func = &program.func;
         module.reset();
         module.decorates_floats = !host.has(Feature::FloatControls2);
         values.reset(func);
         flow.reset(func);
         guard.reset();
-        let (floats, variables, workgroup_size, votes) = Default::default();
-        Self { program, func, state, host, module, values, flow, guard, floats, variables, workgroup_size, votes }
+        declared.reset(program);
+        let (floats, variables, workgroup_size) = Default::default();
+        Self { program, func, state, host, module, values, flow, guard, floats, variables, workgroup_size, declared }
     }
 
     pub fn write(mut self) -> Result<Emitted, EmitError> {
@@ -89,6 +90,7 @@ impl<'a> Writer<'a> {
         match self.state.stage {
             Stage::Compute(_) => {
                 self.declare_workgroup_size();
+                self.clear_shared_zeros();
                 ExecutionModel::GLCompute
             }
             Stage::Vertex(_) => {
@@ -131,9 +133,13 @@ impl<'a> Writer<'a> {
             Op::Derivative => self.derivative(at),
             Op::Rendezvous => self.rendezvous(at),
             Op::Barrier | Op::Lockstep => self.barrier(op),
-            // Memory.
-
-            // Images and the graphics stages.
+            Op::DrawConstant => self.draw_constant(at),
+            Op::HostLoad | Op::HostStore | Op::HostAtomic => self.access(at),
+            Op::Fence => self.fence(),
+            Op::HostSample | Op::HostGather | Op::HostLod => self.sample(at),
+            Op::HostImageRead | Op::HostImageWrite | Op::HostImageAtomic => self.texel(at),
+            Op::HostImageSize => self.image_size(at),
+            Op::FindDescriptor => self.find_descriptor(at),
             _ => return Err(EmitError::Unsupported { at, op }),
         }
         Ok(())

@@ -63,7 +63,7 @@ impl Engine {
             let options = interp::Options { literal: self == Self::Literal, dispatcher, ..Default::default() };
             interp::run(&mut capture, &options).map_err(|error| error.to_string())
         } else {
-            let options = gpu::Options { dispatcher, keep_wave: self == Self::VulkanWave };
+            let options = gpu::Options { dispatcher, keep_wave: self == Self::VulkanWave, ..Default::default() };
             let outcome = with_device(|device| gpu::run(device, &mut capture, &options))?;
             outcome.map(|outcome| outcome.targets).map_err(|error| error.to_string())
         };

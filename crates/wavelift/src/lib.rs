@@ -23,7 +23,9 @@ pub use wavelift_isa::{ComputeRegisters, PixelRegisters, VertexRegisters, descri
 pub use wavelift_lift::Options;
 pub use wavelift_lower::resources::{Binding, Bindings, DescriptorType, Layout, Resource};
 pub use wavelift_lower::resources::{Buffer, BufferLimits, Draw, Image, Key, ResolveError, Resolved, Sampler, Usage};
-pub use wavelift_lower::resources::{MissReport, PageError, PageTable};
+pub use wavelift_lower::resources::{
+    DescriptorTable, MissReport, PageError, PageTable, SamplerUse, View, ViewRole, Wanted,
+};
 pub use wavelift_lower::{ColorTarget, DrawOptions, Interface, Linkage, NumberType, Unclipped};
 pub use wavelift_lower::{Feature, Features, Host, Plan};
 pub use wavelift_spirv::{FloatBehaviour, FloatLimit, RectangleStages};

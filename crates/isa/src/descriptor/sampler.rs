@@ -63,6 +63,8 @@ pub enum BorderColor {
 impl SamplerDescriptor {
     /// Where `FORCE_UNNORMALIZED` is in word 0.
     pub const UNNORMALIZED_BIT: u32 = 15;
+    /// The first of the three bits of `DEPTH_COMPARE_FUNC` in word 0: less, equal and greater.
+    pub const COMPARE_BIT: u32 = 12;
 
     /// `CLAMP_X`, `CLAMP_Y` and `CLAMP_Z`.
     #[inline]
@@ -90,7 +92,7 @@ impl SamplerDescriptor {
     /// `DEPTH_COMPARE_FUNC`, numbered as `VkCompareOp`: bit 0 passes a reference that is less, 1 equal, 2 greater.
     #[inline]
     pub const fn compare_function(self) -> u32 {
-        field(self.0[0], 12, 3)
+        field(self.0[0], Self::COMPARE_BIT, 3)
     }
 
     /// `FORCE_UNNORMALIZED`: whether coordinates count texels.

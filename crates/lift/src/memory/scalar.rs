@@ -62,7 +62,7 @@ impl Wave<'_> {
             };
             let tuple = self.b.list(Op::ScalarBufferLoad, Ty::Tuple, count, 0, &[a, b, c, d, offset]);
             for index in 0..count {
-                let word = self.new_word(tuple, index.into(), u32::MAX);
+                let word = self.b.new_word(tuple, index.into(), u32::MAX);
                 self.write(inst.dst.offset(index.into()), word);
             }
         } else {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wavelift_isa::state::PixelState;
 
 /// The state around a draw's shaders that changes their code. A compute shader ignores it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DrawOptions {
     /// Vertex: what the pixel shader reads. With `None`, every parameter is written as it is exported.
     pub linkage: Option<Linkage>,
@@ -19,7 +19,7 @@ pub struct DrawOptions {
 }
 
 /// The guest's viewport, for a host viewport at the origin that is large enough to clip nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unclipped {
     /// `PA_CL_VPORT_XSCALE` and `YSCALE`, as the bits of floats.
     pub scale: [u32; 2],
@@ -30,7 +30,7 @@ pub struct Unclipped {
 }
 
 /// How the host holds a colour target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ColorTarget {
     /// For each of the host's components, the exported channel that it takes, from 0 to 3.
     pub order: [u8; 4],
@@ -45,7 +45,7 @@ impl Default for ColorTarget {
 }
 
 /// The numeric type of a Vulkan format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum NumberType {
     /// Floating-point, normalised or sRGB.
     #[default]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BufferKey, Key, Resources};
+use super::{BufferKey, Key, Resources, SamplerUse, View};
 
 /// The part of a pipeline layout that the caller gives to one shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub struct Layout {
     pub push_offset: u32,
     /// The most bytes that it may push. The rest of its constants go in a buffer.
     pub push_bytes: u32,
-    /// Whether a shader that uses the page table writes a [`MissReport`](super::MissReport).
+    /// Whether a shader that uses the page table or the descriptor table writes a [`MissReport`](super::MissReport).
     pub report_misses: bool,
 }
 
@@ -31,15 +31,21 @@ impl Default for Layout {
 pub enum Resource {
     /// This element of [`Resolved::buffers`](super::Resolved::buffers).
     Buffer(u32),
-    /// This element of [`Resolved::images`](super::Resolved::images).
-    Image(u32),
+    /// A view of this element of [`Resolved::images`](super::Resolved::images).
+    Image(u32, View),
     /// This element of [`Resolved::samplers`](super::Resolved::samplers).
-    Sampler(u32),
+    Sampler(u32, SamplerUse),
     /// The words of [`Resolved::constants`](super::Resolved::constants) after those that are pushed, padded to a
     /// multiple of 16 bytes.
     Constants,
     /// The words of a [`PageTable`](super::PageTable).
     PageTable,
+    /// The words of a [`DescriptorTable`](super::DescriptorTable).
+    DescriptorTable,
+    /// An array of any length, with the views of this kind that the descriptor table gives places for.
+    Images(View),
+    /// Likewise for samplers.
+    Samplers,
     /// The words of a [`MissReport`](super::MissReport), which start as zeros.
     MissReport,
     /// The 64 KiB of the global data share.
@@ -80,14 +86,22 @@ pub struct Bindings {
     pub constant_words: u32,
     /// How many of those, from the first, are pushed at the layout's offset.
     pub pushed_words: u32,
+    /// Whether the module writes through the page table.
+    pub writes_pages: bool,
 }
 
 impl Bindings {
-    pub(crate) fn reset(&mut self, layout: &Layout, resources: &Resources, key: &Key) {
-        let buffers = key.words[..resources.buffers.len()].iter().map(|&bits| BufferKey(bits).constant_words());
+    /// Starts an empty list. `starts` gets the place of each buffer's words in the constants block.
+    pub(crate) fn reset(&mut self, layout: &Layout, resources: &Resources, key: &Key, starts: &mut Vec<u32>) {
         self.layout = *layout;
         self.list.clear();
-        self.constant_words = resources.constants.len() as u32 + buffers.sum::<u32>();
+        self.writes_pages = false;
+        self.constant_words = resources.constants.len() as u32;
+        starts.clear();
+        for &bits in &key.words[..resources.buffers.len()] {
+            starts.push(self.constant_words);
+            self.constant_words += BufferKey(bits).constant_words();
+        }
         self.pushed_words = self.constant_words.min(layout.push_bytes / 4);
     }
 

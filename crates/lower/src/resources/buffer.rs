@@ -9,8 +9,8 @@ use super::bounds::Bound;
 use super::table::{Kind, Slot};
 use crate::{Feature, Host};
 
-/// The most that is bound, so that an offset past it is out of range and leaves room to add to.
-pub(crate) const MAX_RANGE: u32 = 1 << 31;
+/// The most that is bound, so that an offset past it is out of range and two such leave room to add to.
+pub(crate) const MAX_RANGE: u32 = (1 << 31) - 4096;
 /// The most bytes past its records that a buffer's binding grows by, for offsets that no range check limits.
 const MAX_SLACK: u32 = 1 << 16;
 
@@ -85,7 +85,8 @@ pub(super) struct Reach {
     /// The size of the largest unit.
     unit: u32,
     indexed: bool,
-    /// Whether an access may be unaligned, or has a format: its first byte can be in range while its last is not.
+    /// Whether the host's range check will not do. An access that may be unaligned, or has a format, can have its first
+    /// byte in range while its last is not, and what Vulkan's atomics give out of range is undefined.
     ragged: bool,
     /// Whether an access takes its format from the descriptor.
     formatted: bool,
@@ -113,7 +114,9 @@ impl Reach {
         self.soffset = self.soffset.max(soffset.max);
         self.unit = self.unit.max(unit);
         self.indexed |= index != Value::ZERO;
-        self.ragged |= access.formatted || unit > 4 || !access.scalar && 1 << offset.zeros.min(soffset.zeros) < unit;
+        self.ragged |= access.formatted
+            || access.atomic.is_some()
+            || !access.scalar && 1 << offset.zeros.min(soffset.zeros) < unit;
         self.formatted |= access.formatted && access.format.is_none();
         self.changes |= inst.op != Op::ScalarBufferLoad;
     }
@@ -228,7 +231,10 @@ struct Range {
 impl<'a> Chooser<'a> {
     #[inline]
     pub fn new(host: &'a Host) -> Self {
-        Self { limits: &host.buffers, is_robust: host.has(Feature::RobustBuffers), storage: 0, uniform: 0 }
+        // Without narrow types, a narrow store is an atomic.
+        let is_robust =
+            [Feature::RobustBuffers, Feature::Storage8, Feature::Storage16].iter().all(|&one| host.has(one));
+        Self { limits: &host.buffers, is_robust, storage: 0, uniform: 0 }
     }
 
     /// The buffer and the key for `descriptor`. Its words are added to `constants`.

@@ -6,8 +6,7 @@ use wavelift_isa::memory::ADDRESS_MASK;
 ///
 /// Word `address >> 32` of the 65,536 in the root gives the start of a leaf, counted in entries of two words from the
 /// start of the buffer. Entry `(address & 0xffff_ffff) / PAGE_BYTES` of the leaf is the device address of the page, or 0.
-/// Its bit 0 says that the next guest page follows directly on the device; an access that straddles two pages needs
-/// that. All root words without a mapping share one leaf of zeros.
+/// All root words without a mapping share one leaf of zeros.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PageTable {
     words: Vec<u32>,
@@ -93,41 +92,11 @@ impl PageTable {
 
     fn get(&self, address: u64) -> u64 {
         let at = self.position(address);
-        u64::from(self.words[at] & !1) | u64::from(self.words[at + 1]) << 32
+        u64::from(self.words[at]) | u64::from(self.words[at + 1]) << 32
     }
 
     fn set(&mut self, page: u64, device: u64) {
         let at = self.position(page);
         self.words[at..at + 2].copy_from_slice(&[device as u32, (device >> 32) as u32]);
-        for first in [page.wrapping_sub(Self::PAGE_BYTES), page] {
-            let (here, next) = (self.get(first), self.get(first.wrapping_add(Self::PAGE_BYTES)));
-            let at = self.position(first);
-            self.words[at] = here as u32 | u32::from(here != 0 && here + Self::PAGE_BYTES == next);
-        }
-    }
-}
-
-/// What shaders could not reach, as the words of a storage buffer.
-///
-/// A shader that misses page `p` writes `p / SLOTS + 1` to word `p % SLOTS`, so of two pages that share a word, one is
-/// reported now and the other when the work is run again. The word after those is set by a lost branch.
-#[derive(Clone, Copy, Debug)]
-pub struct MissReport<'a>(pub &'a [u32]);
-
-impl MissReport<'_> {
-    /// The number of words that hold pages.
-    pub const SLOTS: u32 = 1024;
-    /// The length of the buffer in words.
-    pub const WORDS: usize = Self::SLOTS as usize + 1;
-
-    /// The guest addresses of the pages that were missed. Loads from them gave 0, and stores were dropped.
-    pub fn pages(self) -> impl Iterator<Item = u64> {
-        let slots = (0..u64::from(Self::SLOTS)).zip(self.0).filter(|&(_, &word)| word != 0);
-        slots.map(|(slot, &word)| (u64::from(word - 1) * u64::from(Self::SLOTS) + slot) * PageTable::PAGE_BYTES)
-    }
-
-    /// Whether a wave ended because an indirect branch went to code that the translation does not have.
-    pub fn lost_branch(self) -> bool {
-        self.0.get(Self::SLOTS as usize).is_some_and(|&word| word != 0)
     }
 }

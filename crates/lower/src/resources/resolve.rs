@@ -5,9 +5,10 @@ use wavelift_isa::GuestMemory;
 use wavelift_isa::descriptor::{BufferDescriptor, ImageDescriptor, SamplerDescriptor};
 
 use super::buffer::Chooser;
+use super::image::{ImageKey, sampler_key};
 use super::table::Slot;
-use super::{Buffer, Resources, Usage};
-use crate::Host;
+use super::{Buffer, Image, Resources, Sampler};
+use crate::{DrawOptions, Host};
 
 /// What one draw or dispatch gives a shader.
 #[derive(Clone, Copy)]
@@ -20,27 +21,13 @@ pub struct Draw<'a> {
     pub memory: &'a dyn GuestMemory,
 }
 
-/// All that a draw's descriptors change in a shader's code. It holds no address, size or constant.
+/// All that a draw changes in a shader's code. It holds no address, size or constant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Key {
     /// One word for each buffer, then each image, then each sampler.
     pub words: Vec<u64>,
-}
-
-/// An image of a draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Image {
-    /// Its descriptor.
-    pub descriptor: ImageDescriptor,
-    /// What the shader does with it.
-    pub usage: Usage,
-}
-
-/// A sampler of a draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sampler {
-    /// Its descriptor.
-    pub descriptor: SamplerDescriptor,
+    /// The pipeline's state around a vertex or a pixel shader. The caller sets it, and resolving leaves it as it is.
+    pub draw: DrawOptions,
 }
 
 /// The resources of one draw. Used again for the next, it allocates nothing.
@@ -126,13 +113,15 @@ impl Resources {
         }
         images.clear();
         for slot in &self.images {
-            images.push(Image { descriptor: ImageDescriptor(slot.gather(file)), usage: slot.usage });
-            key.words.push(0);
+            let descriptor = ImageDescriptor(slot.gather(file));
+            images.push(Image { descriptor, usage: slot.usage });
+            key.words.push(ImageKey::new(descriptor, slot.detail).0);
         }
         samplers.clear();
         for slot in &self.samplers {
-            samplers.push(Sampler { descriptor: SamplerDescriptor(slot.gather(file)) });
-            key.words.push(0);
+            let descriptor = SamplerDescriptor(slot.gather(file));
+            samplers.push(Sampler { descriptor });
+            key.words.push(sampler_key(descriptor, slot.detail));
         }
         Ok(())
     }

@@ -1,6 +1,10 @@
 //! Divides a wave program's draw values between the CPU and the GPU, in one sweep backward and one forward.
 
+use std::ops::Range;
+
+use super::image::wants;
 use rustc_hash::FxHashMap;
+use wavelift_ir::image::{IMAGE_WORDS, ImageAccess, SAMPLER_WORDS, Sampling, TexelOperands};
 use wavelift_ir::{Class, Func, GuestPc, Op, Traits, Ty, Value};
 use wavelift_isa::memory::Access;
 use wavelift_isa::state::ShaderState;
@@ -37,7 +41,6 @@ impl Usage {
 
 /// The kinds of descriptor. The scalar unit has its own rules for a buffer, so it has its own slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(dead_code)]
 pub(crate) enum Kind {
     Buffer,
     ScalarBuffer,
@@ -55,24 +58,49 @@ pub(crate) struct Use {
     pub usage: Usage,
     /// Bits that are gathered in [`Slot::detail`], to say what the key must hold.
     pub detail: u32,
-    /// A bit for each word that lowering reads as a value even if the descriptor has a slot.
-    pub exposed: u8,
 }
 
 /// The descriptors of an instruction.
 #[inline]
 fn uses(func: &Func, at: Value) -> [Option<Use>; 2] {
     let inst = &func[at];
-    let buffer = |kind, first, usage| [Some(Use { kind, first, words: 4, usage, detail: 0, exposed: 0 }), None];
+    let buffer = |kind, first, usage| [Some(Use { kind, first, words: 4, usage, detail: 0 }), None];
     let kind = || if Access::from_bits(inst.imm()).scalar { Kind::ScalarBuffer } else { Kind::Buffer };
     match inst.op {
         Op::ScalarBufferLoad => buffer(Kind::ScalarBuffer, 0, Usage::READ),
         Op::BufferLoad => buffer(kind(), 1, Usage::READ),
         Op::BufferStore => buffer(kind(), 1, Usage::WRITE),
         Op::BufferAtomic => buffer(kind(), 1, Usage::ATOMIC),
-        // Images.
+        Op::ImageSample | Op::ImageSampleQuad | Op::ImageLoad | Op::ImageStore | Op::ImageAtomic | Op::ImageClass => {
+            image_uses(func, at)
+        }
         _ => [None; 2],
     }
+}
+
+fn image_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
+    let (op, access) = (func[at].op, ImageAccess(func[at].imm()));
+    let only = |holds: bool, wanted: u32| if holds { wanted } else { 0 };
+    let samples = matches!(op, Op::ImageSample | Op::ImageSampleQuad);
+    let (usage, detail) = match op {
+        Op::ImageClass => (Usage::default(), 0),
+        _ if samples => {
+            let is_level_zero =
+                op == Op::ImageSample && Sampling::read(func.args(at), Value::ZERO).level == Value::ZERO;
+            let at_base = is_level_zero && !access.has(ImageAccess::GRADIENTS);
+            let levels = only(access.has(ImageAccess::GATHER) && !at_base, wants::LEVELS);
+            (Usage::READ, only(access.has(ImageAccess::COMPARE), wants::COMPARISON) | levels)
+        }
+        _ => {
+            let has_level = TexelOperands::read(func.args(at), Value::ZERO).level != Value::ZERO;
+            let storage = only(access.has(ImageAccess::WRITES | ImageAccess::PACKED), wants::STORAGE);
+            let usage = [Usage::READ, Usage::WRITE, Usage::ATOMIC]
+                [usize::from(op != Op::ImageLoad) + usize::from(op == Op::ImageAtomic)];
+            (usage, wants::TEXELS | storage | only(has_level, wants::LEVELS))
+        }
+    };
+    let among = |kind, words: Range<usize>| Use { kind, first: words.start, words: words.len(), usage, detail };
+    [Some(among(Kind::Image, IMAGE_WORDS)), samples.then(|| among(Kind::Sampler, SAMPLER_WORDS))]
 }
 
 /// The descriptors of an instruction that the CPU can compute.
@@ -123,6 +151,8 @@ pub struct Resources {
     pub(crate) writes: bool,
     /// Whether it reads what other workgroups write as it runs.
     pub(crate) communicates: bool,
+    /// Whether it writes any image.
+    pub(crate) stores_images: bool,
 }
 
 impl Resources {
@@ -167,13 +197,11 @@ impl Resources {
     }
 
     /// The key's word for an image slot.
-    #[allow(dead_code)]
     pub(crate) fn image_key(&self, key: &Key, slot: u32) -> u64 {
         key.words[self.buffers.len() + slot as usize]
     }
 
     /// The key's word for a sampler slot.
-    #[allow(dead_code)]
     pub(crate) fn sampler_key(&self, key: &Key, slot: u32) -> u64 {
         key.words[self.buffers.len() + self.images.len() + slot as usize]
     }
@@ -199,7 +227,7 @@ impl Resources {
             let mut hidden = 0u64;
             if on_gpu && inst.op.takes_list() {
                 for used in bound_uses(func, at).into_iter().flatten() {
-                    hidden |= (((1 << used.words) - 1) & !u64::from(used.exposed)) << used.first;
+                    hidden |= ((1 << used.words) - 1) << used.first;
                     args[used.first..][..used.words].iter().for_each(|word| notes[word.index()].on_cpu = true);
                 }
             }
@@ -295,9 +323,12 @@ impl Forward<'_> {
     fn access(&mut self, at: Value) {
         let (func, op) = (self.func, self.func[at].op);
         self.table.writes |= op.is(Traits::GLOBAL) && op.is(Traits::EFFECT);
-        if matches!(op, Op::BufferLoad | Op::GlobalLoad) {
-            self.table.communicates |= Access::from_bits(func[at].imm()).coherent;
-        }
+        self.table.stores_images |= matches!(op, Op::ImageStore | Op::ImageAtomic);
+        self.table.communicates |= match op {
+            Op::BufferLoad | Op::GlobalLoad => Access::from_bits(func[at].imm()).coherent,
+            Op::ImageLoad => ImageAccess(func[at].imm()).has(ImageAccess::COHERENT),
+            _ => false,
+        };
         for (which, used) in bound_uses(func, at).into_iter().enumerate() {
             let Some(used) = used else { continue };
             let mut words = [ZERO; 8];

@@ -46,6 +46,33 @@ pub struct GraphicsPipeline<'a> {
     handle: Owned<'a, vk::Pipeline>,
     arguments: &'a Arguments<'a>,
     draw: Draw,
+    attachments: Attachments,
+}
+
+/// The colour targets of a draw.
+#[derive(Clone, Copy, Debug)]
+pub struct Attachments {
+    /// Those that the fragment shader writes, a bit each.
+    pub written: u8,
+    /// The format of each, which has four words.
+    pub formats: [Format; 8],
+    /// Whether target 0 takes the product of the two sources.
+    pub dual_source: bool,
+}
+
+impl Attachments {
+    /// Floats.
+    pub const FLOAT: Format = Format(77);
+    /// Unsigned integers.
+    pub const UINT: Format = Format(75);
+    /// Signed integers.
+    pub const SINT: Format = Format(76);
+}
+
+impl Default for Attachments {
+    fn default() -> Self {
+        Self { written: u8::MAX, formats: [Self::FLOAT; 8], dual_source: false }
+    }
 }
 
 impl Device {
@@ -129,11 +156,16 @@ impl Arguments<'_> {
     }
 
     /// Compiles stages with the fixed state of a capture's draw. With tessellation, each triangle is a patch.
-    pub fn graphics_pipeline(&self, shaders: &[ShaderCode<'_>], draw: &Draw) -> Result<GraphicsPipeline<'_>> {
+    pub fn graphics_pipeline(
+        &self,
+        shaders: &[ShaderCode<'_>],
+        draw: &Draw,
+        attachments: Attachments,
+    ) -> Result<GraphicsPipeline<'_>> {
         let device = self.layout.device;
         let limits = device.limits();
         require(device.queue_properties.queue_flags.contains(vk::QueueFlags::GRAPHICS), "a graphics queue")?;
-        within("the number of colour targets", draw.targets, limits.max_color_attachments)?;
+        within("the number of colour targets", draw.targets, limits.max_color_attachments.min(8))?;
         within("the targets' width", draw.width, limits.max_framebuffer_width)?;
         within("the targets' height", draw.height, limits.max_framebuffer_height)?;
 
@@ -153,11 +185,26 @@ impl Arguments<'_> {
             .depth_test_enable(draw.depth)
             .depth_write_enable(draw.depth)
             .depth_compare_op(vk::CompareOp::ALWAYS);
-        let write_all =
-            vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
-        let attachments = vec![write_all; draw.targets as usize];
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
-        let formats = vec![vk::Format::R32G32B32A32_SFLOAT; draw.targets as usize];
+        let blending = |target: u32| {
+            let is_written = attachments.written >> target & 1 != 0;
+            vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(if is_written { vk::ColorComponentFlags::RGBA } else { Default::default() })
+                .blend_enable(attachments.dual_source && target == 0)
+                .src_color_blend_factor(if attachments.dual_source {
+                    vk::BlendFactor::SRC1_COLOR
+                } else {
+                    Default::default()
+                })
+                .src_alpha_blend_factor(if attachments.dual_source {
+                    vk::BlendFactor::SRC1_ALPHA
+                } else {
+                    Default::default()
+                })
+        };
+        let blendings: Vec<_> = (0..draw.targets).map(blending).collect();
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blendings);
+        let format = |format: &Format| vk::Format::from_raw(format.info().map_or(0, |info| info.vk_format as i32));
+        let formats: Vec<_> = attachments.formats[..draw.targets as usize].iter().map(format).collect();
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&formats)
             .depth_attachment_format(if draw.depth { vk::Format::D32_SFLOAT } else { vk::Format::UNDEFINED });
@@ -175,7 +222,7 @@ impl Arguments<'_> {
         let handle = device.pipeline("vkCreateGraphicsPipelines", shaders, |stages| unsafe {
             device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info.stages(stages)], None)
         })?;
-        Ok(GraphicsPipeline { handle, arguments: self, draw: *draw })
+        Ok(GraphicsPipeline { handle, arguments: self, draw: *draw, attachments })
     }
 }
 
@@ -200,7 +247,6 @@ impl ComputePipeline<'_> {
 impl GraphicsPipeline<'_> {
     /// Draws into cleared targets. Returns them, and the time on the device where it has timestamps.
     pub fn draw(&self) -> Result<(Targets, Option<Duration>)> {
-        const RGBA32F: Format = Format(77);
         const R32F: Format = Format(22);
         let (device, draw) = (self.handle.device, &self.draw);
         let color_use = ImageUse { usage: vk::ImageUsageFlags::COLOR_ATTACHMENT, depth: false };
@@ -208,7 +254,8 @@ impl GraphicsPipeline<'_> {
         let target = |format, uses| {
             device.image(ImageDescriptor::linear(0, format, ImageType::D2, [draw.width, draw.height, 1], 1), uses)
         };
-        let colors = (0..draw.targets).map(|_| target(RGBA32F, color_use)).collect::<Result<Vec<_>>>()?;
+        let colors = self.attachments.formats[..draw.targets as usize].iter().map(|&format| target(format, color_use));
+        let colors = colors.collect::<Result<Vec<_>>>()?;
         let depth = draw.depth.then(|| target(R32F, depth_use)).transpose()?;
         let color_views = colors.iter().map(|image| image.view(&image.info, color_use)).collect::<Result<Vec<_>>>()?;
         let depth_view = depth.as_ref().map(|image| image.view(&image.info, depth_use)).transpose()?;

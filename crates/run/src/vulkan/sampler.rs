@@ -1,4 +1,5 @@
 use ash::vk;
+use wavelift::SamplerUse;
 use wavelift_isa::descriptor::vulkan::SamplerInfo;
 
 use super::device::Owned;
@@ -6,15 +7,6 @@ use super::{Device, Result, require};
 
 /// A sampler.
 pub struct Sampler<'d>(pub(super) Owned<'d, vk::Sampler>);
-
-/// What Vulkan fixes in a sampler, and the hardware takes from the instruction and the image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct SamplerUse {
-    /// Whether it compares.
-    pub compare: bool,
-    /// Whether the image holds integers, which have their own border colours and are never blended.
-    pub integer: bool,
-}
 
 impl Device {
     /// A sampler with the fields of `info`. Where the shader normalises coordinates itself, clear `unnormalized`.

@@ -138,7 +138,7 @@ fn draw(device: &Device, [vertex, pixel]: [&[u32]; 2], targets: u32, request: Re
     let draw = Draw { width: 4, height: 4, vertices: 3, instances: 2, targets, depth: false };
     let records = trace_buffer(device, request, ROOMY);
     let arguments = device.arguments(&[storage(1, &records)], &[]).unwrap();
-    let (drawn, _) = arguments.graphics_pipeline(&stages, &draw).unwrap().draw().unwrap();
+    let (drawn, _) = arguments.graphics_pipeline(&stages, &draw, Default::default()).unwrap().draw().unwrap();
     (drawn, words(&records.read().unwrap()))
 }
 

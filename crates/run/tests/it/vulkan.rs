@@ -265,7 +265,7 @@ fn the_rasteriser_agrees_with_the_device() {
         [ShaderCode::new(ShaderStageFlags::VERTEX, &vertex), ShaderCode::new(ShaderStageFlags::FRAGMENT, &pixel)];
     let draw = Draw { width: 31, height: 22, vertices: 6, instances: 1, targets: 1, depth: true };
     let arguments = device.arguments(&[], &[]).unwrap();
-    let (drawn, _) = arguments.graphics_pipeline(&stages, &draw).unwrap().draw().unwrap();
+    let (drawn, _) = arguments.graphics_pipeline(&stages, &draw, Default::default()).unwrap().draw().unwrap();
 
     let Targets { mut colors, depth: Some(mut depth), .. } = Targets::cleared(&draw) else { panic!("no depth") };
     for corners in positions {

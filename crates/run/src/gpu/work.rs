@@ -1,0 +1,112 @@
+//! A dispatch or a draw, with its shaders recompiled.
+
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
+
+use wavelift::{Compiler, Host, Linkage, NumberType, RectangleStages, Stage};
+use wavelift_capture::{Capture, Memory, Targets, Work};
+
+use super::bind::with_arguments;
+use super::loops::LoopWatch;
+use super::{Compiled, Error, Options, Outcome, host};
+use crate::vulkan::{Arguments, Attachments, Binding, Device, ShaderCode, vk, within};
+
+/// A capture's work, ready to run on a device.
+pub struct Prepared<'d> {
+    device: &'d Device,
+    work: Work,
+    options: Options,
+    /// The shaders, in pipeline order. A tool may replace their SPIR-V with an instrumented form.
+    pub shaders: Vec<Compiled>,
+}
+
+impl<'d> Prepared<'d> {
+    /// Recompiles the shaders of `capture` for `device`.
+    pub fn new(device: &'d Device, Capture { memory, work }: &Capture, options: &Options) -> Result<Self, Error> {
+        let (mut compiler, options) = (Compiler::new(), options.linked(work));
+        // A descriptor often declares far more than the capture has, and then the page table is the cheaper way.
+        let held: usize = memory.regions().iter().map(|region| region.bytes.len()).sum();
+        let compile = |shader: &wavelift_capture::Shader| {
+            let mut host = host(device, shader.state.wave_size);
+            host.buffers.storage_range =
+                host.buffers.storage_range.min(held.saturating_add(1 << 20).try_into().unwrap_or(u32::MAX));
+            host.features = host.features.without(options.without);
+            Compiled::new(&mut compiler, memory, shader, &host, &options)
+        };
+        let shaders = work.shaders().into_iter().map(compile).collect::<Result<_, _>>()?;
+        Ok(Self { device, work: work.clone(), options, shaders })
+    }
+
+    /// Runs it, with `extra` bound as well. Afterwards `memory` holds the results.
+    pub fn run(&self, memory: &mut Memory, extra: &[Binding<'_>]) -> Result<Outcome, Error> {
+        let watch = LoopWatch::new(self.device)?;
+        let words = self.shaders.iter().map(|shader| watch.instrument(&shader.module.spirv));
+        let words = words.collect::<Result<Vec<Cow<'_, _>>, _>>()?;
+        let stages: Vec<_> = self.shaders.iter().zip(&words).map(|(shader, words)| shader.stage(words)).collect();
+        let extra: Vec<_> = extra.iter().cloned().chain(watch.binding()).collect();
+        let outcome =
+            with_arguments(self.device, memory, &self.shaders, &extra, |arguments| self.submit(arguments, &stages))?;
+        watch.check()?;
+        Ok(outcome)
+    }
+
+    fn submit(&self, arguments: &Arguments<'_>, stages: &[ShaderCode<'_>]) -> Result<Outcome, Error> {
+        let (start, runs) = (Instant::now(), 0..self.options.repeats.max(1));
+        let outcome = |pipeline_time, runs: Vec<(Targets, Option<Duration>)>| {
+            let time = runs.iter().filter_map(|run| run.1).min();
+            Outcome { targets: runs.into_iter().next().unwrap_or_default().0, time, pipeline_time }
+        };
+        match &self.work {
+            Work::Dispatch { groups, .. } => {
+                self.check_workgroup()?;
+                let pipeline = arguments.compute_pipeline(&stages[0])?;
+                let run = |_| Ok((Targets::default(), pipeline.dispatch(*groups)?));
+                Ok(outcome(start.elapsed(), runs.map(run).collect::<Result<_, Error>>()?))
+            }
+            Work::Draw { draw, .. } => {
+                let (options, host) = (&self.options.draw, Host { vulkan_1_3: true, ..Host::default() });
+                let rectangles =
+                    self.options.rectangles.then(|| RectangleStages::new(options.linkage.unwrap_or_default(), &host));
+                let mut stages = stages.to_vec();
+                if let Some(RectangleStages { control, evaluation }) = &rectangles {
+                    stages.push(ShaderCode::new(vk::ShaderStageFlags::TESSELLATION_CONTROL, control));
+                    stages.push(ShaderCode::new(vk::ShaderStageFlags::TESSELLATION_EVALUATION, evaluation));
+                }
+                let attachments = Attachments {
+                    written: self.shaders[1].module.reflection.interface.color_targets,
+                    formats: options.targets.map(|target| match target.number {
+                        NumberType::Float => Attachments::FLOAT,
+                        NumberType::Uint => Attachments::UINT,
+                        NumberType::Sint => Attachments::SINT,
+                    }),
+                    dual_source: options.dual_source,
+                };
+                let pipeline = arguments.graphics_pipeline(&stages, draw, attachments)?;
+                Ok(outcome(start.elapsed(), runs.map(|_| pipeline.draw()).collect::<Result<_, _>>()?))
+            }
+        }
+    }
+
+    fn check_workgroup(&self) -> Result<(), Error> {
+        let limits = &self.device.properties.core.limits;
+        let size = self.shaders[0].module.reflection.local_size.unwrap_or([1; 3]);
+        within("the workgroup's size", size.iter().product::<u32>(), limits.max_compute_work_group_invocations)?;
+        for (extent, limit) in size.into_iter().zip(limits.max_compute_work_group_size) {
+            within("the workgroup's size on an axis", extent, limit)?;
+        }
+        Ok(())
+    }
+}
+
+impl Options {
+    /// These options, with a draw's vertex shader linked to its pixel shader.
+    #[must_use]
+    pub fn linked(mut self, work: &Work) -> Self {
+        if let Work::Draw { pixel, .. } = work
+            && let Stage::Pixel(state) = &pixel.state.stage
+        {
+            self.draw.linkage = Some(Linkage::of(state));
+        }
+        self
+    }
+}

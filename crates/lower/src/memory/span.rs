@@ -45,7 +45,7 @@ impl Lowering<'_> {
     pub(super) fn element_index(&mut self, span: &Span, first: u32, size: u32) -> Value {
         let (mut position, mut bytes, shift) = (span.position, first, size.ilog2());
         // Where nothing wraps, the guest's scaling can be undone, and neighbouring accesses share the rest.
-        let is_bounded = span.bound.max < u32::MAX;
+        let is_bounded = span.bound.max < 1 << 31;
         let constant = |lowering: &Self, op| {
             let [variable, other, _] = lowering.b.matches(position, op).filter(|_| is_bounded)?;
             Some((variable, lowering.b.as_u32(other)?))

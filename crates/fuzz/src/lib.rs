@@ -9,6 +9,7 @@ mod program;
 
 use wavelift::{Compiler, Options};
 use wavelift_capture::Capture;
+use wavelift_run::interp;
 use wavelift_tests::{Engine, agree};
 
 pub use graphs::random_graph;
@@ -54,6 +55,13 @@ fn obstacle(capture: &Capture) -> Option<&'static str> {
 
 /// Compares `engines` with the interpreter on the program as it was lifted.
 fn compare(capture: &Capture, engines: &[Engine]) -> &'static str {
+    // A spoilt mask can keep a loop going for ever.
+    let options = interp::Options { literal: true, step_limit: 100_000, ..Default::default() };
+    if let Err(interp::Error::Fault { cause: interp::Fault::StepLimit(_), .. }) =
+        interp::run(&mut capture.clone(), &options)
+    {
+        return "does not end";
+    }
     agree(capture, engines);
     obstacle(capture).unwrap_or("per-lane")
 }

@@ -182,6 +182,9 @@ pub struct Host {
     /// Whether 32-bit floats may have other denormal and rounding modes than the other widths: neither
     /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.
     pub independent_float_controls: bool,
+    /// Whether the driver is llvmpipe. Modules then avoid what it gets wrong: a barrier for a subgroup, which it takes as
+    /// one for the workgroup, and with subgroups of 16 the joining of two words, which crashes its compiler.
+    pub llvmpipe: bool,
     /// Its limits on buffers.
     pub buffers: BufferLimits,
 }
@@ -202,6 +205,7 @@ impl Default for Host {
             features: Features::DESKTOP,
             fused_fma: true,
             independent_float_controls: true,
+            llvmpipe: false,
             buffers: BufferLimits::default(),
         }
     }

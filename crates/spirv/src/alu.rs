@@ -83,8 +83,7 @@ impl Writer<'_> {
         match (inst.op, kind) {
             (Op::Pack, _) => {
                 let halves = [self.uint(a), self.uint(b)];
-                let pair = self.op(S::CompositeConstruct, Type::U32.vector(2), &halves);
-                self.op(S::Bitcast, ty, &[pair])
+                self.join(halves, ty)
             }
             (Op::Half, _) => match (self.uint(a), kind) {
                 (bits, Kind::Float) => self.reinterpret(bits, Ty::F16, kind),
@@ -100,7 +99,7 @@ impl Writer<'_> {
                 let (op, mask) =
                     if op == Op::FNeg { (S::BitwiseXor, magnitude + 1) } else { (S::BitwiseAnd, magnitude) };
                 let operands = [self.operand(a, inst.ty, kind), self.constant(ty, mask)];
-                self.op(op, ty, &operands)
+                self.bitwise(op, ty, operands)
             }
         }
     }
@@ -163,11 +162,17 @@ impl Writer<'_> {
             }
         };
         let b = self.operand(b, inst.ty, Kind::Uint);
+        if matches!(op, S::BitwiseAnd | S::BitwiseOr | S::BitwiseXor) {
+            return self.bitwise(op, ty, [a, b]);
+        }
         self.op(op, ty, &[a, b])
     }
 
     fn shift(&mut self, op: S, inst: &Inst, a: Id) -> Id {
         let (count, mask) = (inst.args[1], inst.ty.width() - 1);
+        if let (true, Some(count @ 32..)) = (self.cannot_join, self.func.as_u32(count).map(|count| count & mask)) {
+            return self.shift_by_word(op, a, count - 32);
+        }
         let count = match self.func.as_u32(count) {
             _ if self.func.maybe_set[count.index()] <= mask => self.uint(count),
             Some(count) => self.const_u32(count & mask),

@@ -230,10 +230,10 @@ impl Module {
                 let step = module.glsl(Glsl::SClamp, Type::U32, &[rest, low, high]);
                 rest = module.op(S::ISub, Type::U32, &[rest, step]);
                 let biased = module.op(S::IAdd, Type::U32, &[step, high]);
-                let mut bits = module.op_imm(S::ShiftLeftLogical, Type::U32, biased, shift);
+                let bits = module.op_imm(S::ShiftLeftLogical, Type::U32, biased, shift);
                 if ty == Type::F64 {
                     let zero = module.const_u32(0);
-                    bits = module.op(S::CompositeConstruct, Type::U32.vector(2), &[zero, bits]);
+                    return module.join([zero, bits], ty);
                 }
                 module.op(S::Bitcast, ty, &[bits])
             });

@@ -65,12 +65,16 @@ impl Module {
     pub fn sum_to_odd(&mut self, ty: Type, a: Id, b: Id) -> Id {
         let [sum, error] = self.two_sum(ty, a, b);
         let int = if ty == F64 { Type::U64 } else { U32 };
-        let (bits, one) = (self.op(S::Bitcast, int, &[sum]), self.constant(int, 1));
+        let bits = self.op(S::Bitcast, int, &[sum]);
         let signs = [sum, error].map(|id| self.test_float(S::FOrdLessThan, ty, id, 0.0));
         let rounded_away = self.op(S::LogicalNotEqual, BOOL, &signs);
-        let lower = self.op(S::ISub, int, &[bits, one]);
-        let truncated = self.op(S::Select, int, &[rounded_away, lower, bits]);
-        let odd = self.op(S::BitwiseOr, int, &[truncated, one]);
+        let low = if ty == F64 { self.op(S::UConvert, U32, &[bits]) } else { bits };
+        let parity = self.op_imm(S::BitwiseAnd, U32, low, 1);
+        let is_even = self.op_imm(S::IEqual, BOOL, parity, 0);
+        let [down, up] = [u64::MAX, 1].map(|step| self.constant(int, step));
+        let step = self.op(S::Select, int, &[rounded_away, down, up]);
+        let neighbour = self.op(S::IAdd, int, &[bits, step]);
+        let odd = self.op(S::Select, int, &[is_even, neighbour, bits]);
         let odd = self.op(S::Bitcast, ty, &[odd]);
         let inexact = self.test_float(S::FOrdNotEqual, ty, error, 0.0);
         self.op(S::Select, ty, &[inexact, odd, sum])

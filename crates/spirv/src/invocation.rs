@@ -140,7 +140,11 @@ impl Writer<'_> {
         if scope == Scope::Subgroup {
             self.capability(Capability::GroupNonUniform);
         }
+        let runs_in_step = scope == Scope::Subgroup && self.host.llvmpipe;
         let (scope, semantics) = (self.const_u32(scope as u32), self.const_u32(semantics.bits()));
+        if runs_in_step {
+            return self.effect(S::MemoryBarrier, &[scope, semantics]);
+        }
         self.effect(S::ControlBarrier, &[scope, scope, semantics]);
     }
 }

@@ -11,6 +11,7 @@ mod float_controls;
 mod fma;
 mod graphics;
 mod guard;
+mod halves;
 mod images;
 mod invocation;
 mod live;

@@ -298,9 +298,12 @@ impl Writer<'_> {
 
     /// The operands of an atomic of type `ty`, from their words.
     pub fn atomic_data(&mut self, ty: Type, words: &[Value]) -> SmallVec<[Id; 2]> {
-        let number = |words: &[Value]| match self.gather(words, Kind::Uint) {
-            pair if ty == Type::U64 => self.op(S::Bitcast, ty, &[pair]),
-            word => word,
+        let number = |words: &[Value]| match *words {
+            [lo, hi] => {
+                let halves = [self.uint(lo), self.uint(hi)];
+                self.join(halves, ty)
+            }
+            _ => self.uint(words[0]),
         };
         words.chunks(1 + usize::from(ty == Type::U64)).map(number).collect()
     }

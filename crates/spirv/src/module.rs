@@ -112,6 +112,8 @@ pub struct Module {
     pub features: Features,
     /// Whether float arithmetic is decorated `NoContraction`.
     pub decorates_floats: bool,
+    /// Whether the driver crashes on a 64-bit number that is made of two words: see `halves`.
+    pub cannot_join: bool,
     capabilities: Vec<Capability>,
     extensions: Vec<&'static str>,
     interface: Vec<Id>,
@@ -136,6 +138,7 @@ impl Module {
             bound,
             features,
             decorates_floats,
+            cannot_join,
             capabilities,
             extensions,
             interface,
@@ -155,6 +158,7 @@ impl Module {
         }
         (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
         (*types, *shared_count) = (Types::default(), 0);
+        *cannot_join = false;
         capabilities.clear();
         capabilities.push(Capability::Shader);
         extensions.clear();

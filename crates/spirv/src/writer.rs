@@ -58,6 +58,7 @@ impl<'a> Writer<'a> {
         let func = &program.func;
         module.reset();
         module.decorates_floats = !host.has(Feature::FloatControls2);
+        module.cannot_join = host.llvmpipe && host.subgroup_size == 16;
         values.reset(func);
         flow.reset(func);
         guard.reset();

@@ -1,6 +1,6 @@
 //! Copies the values that matter to a new program, in their proper places and with no `Copy` left.
 
-use wavelift_ir::{Class, Func, Op, Traits, Value};
+use wavelift_ir::{Class, Func, Op, Traits, Ty, Value};
 
 use crate::{Masks, Set};
 
@@ -26,7 +26,7 @@ pub(crate) struct Compactor {
 
 impl Compactor {
     /// Copies the values of `old` that are in `demand`. `late` is in the order of its values.
-    pub fn run(&mut self, old: &Func, late: &[Late], demand: &[Set], masks: &mut Masks) -> Func {
+    pub fn run(&mut self, old: &mut Func, late: &[Late], demand: &[Set], masks: &mut Masks) -> Func {
         let count = demand.iter().filter(|&&lanes| lanes != Set::NONE).count() + Value::FIXED as usize;
         let mut func = Func {
             insts: Vec::with_capacity(count),
@@ -65,12 +65,29 @@ impl Compactor {
         func
     }
 
+    /// The value from before its construct that all edges bring to `phi`, as they may once a loop has retired its own.
+    fn common_operand(&self, old: &Func, func: &Func, phi: Value) -> Option<Value> {
+        let (first, rest) = old.args(phi).split_first()?;
+        let only = self.new[first.index()];
+        let outlives = only < self.new[old.construct_of(phi).start.index()] || func.as_const(only).is_some();
+        let is_typed = only != Value::UNDEF || old[phi].ty == Ty::B32;
+        (outlives && is_typed && rest.iter().all(|operand| self.new[operand.index()] == only)).then_some(only)
+    }
+
     #[inline]
-    fn copy(&mut self, old: &Func, func: &mut Func, value: Value, lanes: Set) {
+    fn copy(&mut self, old: &mut Func, func: &mut Func, value: Value, lanes: Set) {
         let mut inst = old[value];
         if inst.op == Op::Copy {
             self.new[value.index()] = self.new[inst.args[0].index()];
             return;
+        }
+        if inst.op == Op::Phi
+            && inst.aux == 0
+            && let Some(only) = self.common_operand(old, func, value)
+        {
+            self.new[value.index()] = only;
+            // The phi passed its demand on, so the operand's covers it.
+            return old.alias(value, old.args(value)[0]);
         }
         let operands = if inst.op.takes_list() {
             let (first, operands) = (func.pool.len(), &old.pool[inst.list()]);

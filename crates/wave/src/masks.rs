@@ -4,7 +4,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use wavelift_ir::{Builder, Class, ConstructId, Func, Op, Value};
+use wavelift_ir::{Builder, ConstructId, Func, Op, Value};
 
 use crate::sets::{Atom, Logic, Set, Sets};
 
@@ -184,7 +184,9 @@ impl Masks {
     /// The whole quads that `mask` touches. `launched` is those of `covered`, and so of any mask between the two.
     pub fn whole_quad(&mut self, b: &mut Builder, mask: Value, [covered, launched]: [Value; 2]) -> Value {
         let [set, least, most] = [mask, covered, launched].map(|value| self.of(b, value));
-        if self.within(least, set) && self.within(set, most) && b[covered].class == Class::Lane {
+        // Only pixels are launched in whole quads.
+        let most = if covered == launched { Set::ALL } else { most };
+        if covered != launched && self.within(least, set) && self.within(set, most) {
             return launched;
         }
         let value = b.op1(Op::WholeQuad, mask);

@@ -20,6 +20,7 @@ pub fn host(device: &Device, wave: WaveSize) -> Host {
         features: Feature::ALL.iter().copied().filter(has).collect(),
         fused_fma: !is_llvmpipe(device),
         independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
+        llvmpipe: is_llvmpipe(device),
         buffers: buffer_limits(&device.properties),
     }
 }

@@ -4,15 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use half::f16;
-use wavelift::Stage;
-use wavelift_capture::code_object::{self, Argument, DEFAULT_STACK_BYTES, Kernel};
+use wavelift_capture::code_object::{self, Argument, DEFAULT_STACK_BYTES};
 use wavelift_capture::{Capture, Error, limits, read_file};
 
 use crate::Usage;
 use crate::input::Input;
-
-/// The most lanes of a workgroup whose size is not given.
-const USUAL_WORKGROUP: u32 = 256;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Launching a kernel")]
@@ -117,7 +113,7 @@ impl Launch {
                 bail!(Usage(format!("choose one of {names:?} with --kernel")))
             }
         };
-        let size = self.workgroup.map_or_else(|| usual_workgroup(kernel, grid.sizes), |given| given.sizes);
+        let size = self.workgroup.map_or_else(|| kernel.usual_workgroup(grid.sizes), |given| given.sizes);
         if (0..3).any(|axis| size[axis] > u16::MAX.into() || !grid.sizes[axis].is_multiple_of(size[axis])) {
             bail!(Usage(format!("a grid of {:?} lanes cannot be cut into workgroups of {size:?}", grid.sizes)));
         }
@@ -148,18 +144,4 @@ impl Launch {
         };
         self.arguments.iter().cloned().map(read).collect()
     }
-}
-
-fn usual_workgroup(kernel: &Kernel, grid: [u32; 3]) -> [u32; 3] {
-    if let Stage::Compute(compute) = kernel.state.stage
-        && let Some(required) = compute.workgroup_size
-    {
-        return required.map(u32::from);
-    }
-    let mut room = kernel.max_workgroup_lanes.min(USUAL_WORKGROUP);
-    grid.map(|lanes| {
-        let size = (1..=room).rfind(|&size| lanes.is_multiple_of(size)).unwrap_or(1);
-        room /= size;
-        size
-    })
 }

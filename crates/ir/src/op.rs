@@ -266,8 +266,13 @@ ops! {
     ReadFirst(2) PURE | CROSS | UNIFORM | DYNAMIC;
     /// a, with b in lane c.
     WriteLane(3) PURE | VARYING;
-    /// a in lane b, which lies in the same aligned group of `imm` lanes.
+    /// a in lane b, which lies in the same aligned group of `imm` lanes. `aux` is a note of the lifter's.
     Shuffle(2) PURE | CROSS | VARYING;
+    /// The `B32` a of all lanes, combined in any order. `imm` is a [`Combiner`](crate::reduce::Combiner)'s. In a vertex
+    /// or a pixel shader, a is neutral in the lanes that were not launched.
+    Reduce(1) PURE | CROSS | UNIFORM | DYNAMIC;
+    /// Likewise, of the lanes up to each.
+    Scan(1) PURE | CROSS | VARYING;
 
     /// The translation holds only while a, which the CPU can compute, equals `imm`. Always kept.
     Pin(1) PLAIN;
@@ -314,6 +319,8 @@ ops! {
     SubgroupShuffle(2) PURE | VARYING;
     /// The `B32` a in the invocation whose index differs by the bits of `imm`.
     SubgroupShuffleXor(1) PURE | VARYING;
+    /// As `Reduce` or `Scan`, over the invocations.
+    SubgroupCombine(1) PURE | VARYING;
     /// The difference of the 32-bit float a across the quad: in y if bit 0 of `imm` is set, coarse if bit 1 is.
     /// Wave programs use it too.
     Derivative(1) PURE | QUAD | VARYING;

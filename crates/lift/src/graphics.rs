@@ -1,7 +1,10 @@
 //! The vertex and pixel stages: their launch state, interpolation and exports.
 
+mod derivative;
 mod export;
 mod interpolate;
 mod launch;
+mod survey;
 
-pub(crate) use interpolate::Survey;
+pub(crate) use derivative::IN_PLACE;
+pub(crate) use survey::Survey;

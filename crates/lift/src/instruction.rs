@@ -24,7 +24,7 @@ impl Wave<'_> {
             (Sop1 | Sop2 | Sopc, _) => self.scalar_instruction(inst)?,
             (Sopk, _) => self.immediate_instruction(inst)?,
             (Sopp, _) => self.program_control(inst)?,
-            (Vintrp | Vop3, op) if op.is_interp() => self.interpolate(inst, next)?,
+            (Vintrp | Vop3, op) if op.is_interp() => self.interpolate(inst)?,
             (Vop1 | Vop2 | Vopc | Vop3 | Vop3p, _) => self.vector_instruction(inst)?,
             (Ds, ds_swizzle_b32 | ds_permute_b32 | ds_bpermute_b32) => self.permute(inst),
             (Smem | Ds | Mubuf | Mtbuf | Flat | Global | Scratch, _) => self.memory_instruction(inst)?,

@@ -118,8 +118,8 @@ impl Lifter {
         let surveys = options.dispatcher && !options.literal && matches!(state.stage, Stage::Pixel(_));
         self.survey.reset(surveys);
         if surveys {
-            let structured = self.run(memory, entry, state, &Options { dispatcher: false, ..*options })?;
-            self.survey.finish(&structured.program.func);
+            self.run(memory, entry, state, &Options { dispatcher: false, ..*options })?;
+            self.survey.finish();
         }
         self.run(memory, entry, state, options)
     }
@@ -144,8 +144,12 @@ impl Lifter {
             if self.find_targets(&job, &mut tables)? {
                 continue;
             }
+            if !options.literal {
+                self.passes.raise(&mut self.builder, &mut self.masks, launch);
+            }
             let mut func = self.passes.simplify(&mut self.builder, &self.twins.late, &mut self.masks, options.literal);
             func.pcs.clone_from(&self.code.pcs);
+            self.survey.settle(&mut func);
             check(&func);
             let program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);
             check(&program.func);
@@ -259,7 +263,7 @@ impl Lifter {
                     Stage::Vertex(_) => StageKind::Vertex,
                     Stage::Pixel(_) => StageKind::Pixel,
                 };
-                return Ok(Launch { launched, stage });
+                return Ok(Launch { launched, stage, lanes: job.state.wave_size.lanes() });
             }
             self.trail.refuted.iter().for_each(|&(header, assumes)| self.loops[header as usize].1 = assumes);
             retries += 1;

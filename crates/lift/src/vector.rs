@@ -80,6 +80,7 @@ impl Wave<'_> {
             op if row.sdst == Ty::No => (self.calc().formula(op, sources, modifiers.clamp)?, Value::UNDEF),
             op => self.calc().formula_with_flag(op, sources, modifiers.clamp)?,
         };
+        let result = self.or_derivative(result);
         Ok([self.calc().with_output_modifiers(row.dst, result, modifiers), flag])
     }
 

@@ -238,7 +238,7 @@ impl<'a> Wave<'a> {
 
     /// The simplest value that equals `value` in the active lanes.
     #[inline]
-    fn as_seen(&mut self, mut value: Value) -> Value {
+    pub fn as_seen(&mut self, mut value: Value) -> Value {
         for _ in 0..4 {
             let Some([mask, new, old]) = self.b.matches(value, Op::Merge).filter(|_| !self.b.literal) else { break };
             let written = if mask == self.exec() { self.active } else { self.masks.of(self.b, mask) };

@@ -228,6 +228,10 @@ impl Lowering<'_> {
                 let lane = self.b.and(first, self.geometry.wave - 1);
                 self.read_lane(b, lane)
             }
+            Op::Reduce | Op::Scan => {
+                self.reduction(value, inst);
+                return true;
+            }
             Op::Shuffle => {
                 let width = self.full_width(value);
                 let parts: SmallVec<[_; 8]> = (0..width).map(|index| self.shuffle(inst, width, index)).collect();

@@ -12,6 +12,7 @@ mod lanes;
 mod memory;
 mod phantom;
 mod program;
+mod reductions;
 pub mod resources;
 mod slices;
 

@@ -18,7 +18,7 @@ const SWEEPS: u32 = 4;
 
 /// Whether phantoms can compute `op`. They have no inputs, and access no memory.
 fn is_computed(op: Op) -> bool {
-    op.is(Traits::ALU) || matches!(op, Op::Phi | Op::Shuffle | Op::LaneId | Op::LaneBit | Op::WriteLane)
+    op.is(Traits::ALU) || matches!(op, Op::Phi | Op::Shuffle | Op::Scan | Op::LaneId | Op::LaneBit | Op::WriteLane)
 }
 
 /// Gives each value its width.
@@ -58,7 +58,7 @@ impl Lowering<'_> {
     }
 
     /// The lanes that have an invocation, as the halves of a number.
-    fn present(&mut self) -> [Value; 2] {
+    pub(crate) fn present(&mut self) -> [Value; 2] {
         [0, 1].map(|half| self.vote(Value::TRUE, half))
     }
 

@@ -1,7 +1,8 @@
 //! An invocation's place in its workgroup, subgroup and quad, and what it shares with the others there.
 
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op as S, Scope, StorageClass};
-use wavelift_ir::{Op, Value};
+use wavelift_ir::reduce::Combiner;
+use wavelift_ir::{Op, Traits, Value};
 use wavelift_isa::state::{ComputeState, Stage};
 use wavelift_lower::Plan;
 
@@ -98,6 +99,31 @@ impl Writer<'_> {
                 self.define(at, kind, id);
             }
         }
+    }
+
+    pub fn combine(&mut self, at: Value) {
+        let (inst, (combiner, span)) = (&self.func[at], Combiner::split(self.func[at].imm()));
+        self.capability(Capability::GroupNonUniformArithmetic);
+        let op = match combiner.op() {
+            Op::Add => S::GroupNonUniformIAdd,
+            Op::Mul => S::GroupNonUniformIMul,
+            Op::And => S::GroupNonUniformBitwiseAnd,
+            Op::Or => S::GroupNonUniformBitwiseOr,
+            Op::Xor => S::GroupNonUniformBitwiseXor,
+            Op::MinU => S::GroupNonUniformUMin,
+            Op::MaxU => S::GroupNonUniformUMax,
+            Op::MinS => S::GroupNonUniformSMin,
+            Op::MaxS => S::GroupNonUniformSMax,
+            Op::FAdd => S::GroupNonUniformFAdd,
+            Op::FMul => S::GroupNonUniformFMul,
+            Op::FMin => S::GroupNonUniformFMin,
+            _ => S::GroupNonUniformFMax,
+        };
+        let kind = if combiner.op().is(Traits::FLOAT) { Kind::Float } else { Kind::Uint };
+        let (ty, term) = (self.type_of(inst.ty, kind), self.operand(inst.args[0], inst.ty, kind));
+        let scope = self.const_u32(Scope::Subgroup as u32);
+        let id = self.op(op, ty, &[scope, span as u32, term]);
+        self.define(at, kind, id);
     }
 
     pub fn derivative(&mut self, at: Value) {

@@ -128,6 +128,7 @@ impl<'a> Writer<'a> {
                 self.launch_state(at);
             }
             Op::SubgroupBallot | Op::SubgroupAny | Op::SubgroupShuffle | Op::SubgroupShuffleXor => self.subgroup(at),
+            Op::SubgroupCombine => self.combine(at),
             Op::Covered | Op::SystemValue | Op::Barycentric | Op::Attribute => self.stage_input(at),
             Op::Export => self.export(at),
             Op::Discard => self.discard(),

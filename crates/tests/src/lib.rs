@@ -6,6 +6,7 @@
 mod dispatch;
 mod engine;
 mod expression;
+pub mod piglit;
 mod script;
 mod tools;
 

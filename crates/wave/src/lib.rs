@@ -8,6 +8,7 @@ mod demand;
 mod masks;
 mod phis;
 mod plan;
+mod reductions;
 mod sets;
 
 use wavelift_ir::{Func, Value};
@@ -35,6 +36,8 @@ pub struct Launch {
     pub launched: Set,
     /// The stage.
     pub stage: StageKind,
+    /// The wave size.
+    pub lanes: u32,
 }
 
 /// Why the lanes of a shader cannot run alone.
@@ -67,9 +70,18 @@ pub struct Passes {
     demand: demand::Demand,
     compactor: compact::Compactor,
     columns: plan::Columns,
+    reductions: reductions::Reductions,
 }
 
 impl Passes {
+    /// Replaces the reductions and scans in the lifter's output by one operation each.
+    #[inline]
+    pub fn raise(&mut self, lifted: &mut Func, masks: &mut Masks, launch: Launch) {
+        if let Some(first) = masks.first_shuffle {
+            self.reductions.run(lifted, first, masks, launch);
+        }
+    }
+
     /// Drops what does not matter from the lifter's output, and unless it is to stay `literal`, simplifies it.
     pub fn simplify(&mut self, lifted: &mut Func, late: &[Late], masks: &mut Masks, literal: bool) -> Func {
         self.demand.run(lifted, masks, literal);

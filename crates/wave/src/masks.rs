@@ -39,6 +39,10 @@ pub struct Masks {
     pub(crate) quads: Vec<Set>,
     /// The masks that substitutions have visited, which is kept in step with their number.
     revisited: usize,
+    /// By construct, for an `If` with two edges: all lanes if the second was taken, and else none.
+    pub(crate) second_edges: Vec<Option<Set>>,
+    /// No `Shuffle` comes before this value. `None` while there is none.
+    pub first_shuffle: Option<Value>,
 }
 
 impl Deref for Masks {
@@ -57,7 +61,7 @@ impl DerefMut for Masks {
 
 /// The element at `index`, which is first added if the column is too short.
 #[inline]
-fn grown<T: Clone>(column: &mut Vec<T>, index: usize, fill: T) -> &mut T {
+pub(crate) fn grown<T: Clone>(column: &mut Vec<T>, index: usize, fill: T) -> &mut T {
     if index >= column.len() {
         column.resize(index + 64, fill);
     }
@@ -67,7 +71,7 @@ fn grown<T: Clone>(column: &mut Vec<T>, index: usize, fill: T) -> &mut T {
 impl Masks {
     /// Forgets everything, keeping the memory.
     pub fn reset(&mut self) {
-        let Self { sets, known, tracked, holders, atoms, loops, quads, revisited } = self;
+        let Self { sets, known, tracked, holders, atoms, loops, quads, revisited, second_edges, first_shuffle } = self;
         sets.reset();
         known.clear();
         known.extend([Set::NONE, Set::NONE, Set::ALL]);
@@ -78,7 +82,8 @@ impl Masks {
         atoms.push(Value::UNDEF);
         loops.clear();
         quads.clear();
-        *revisited = 0;
+        second_edges.clear();
+        (*revisited, *first_shuffle) = (0, None);
     }
 
     /// The lanes of `within` in which a new atom holds, which is uniform if `like` is.

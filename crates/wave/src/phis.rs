@@ -2,6 +2,7 @@
 
 use wavelift_ir::{ConstructId, Func, Op, Value};
 
+use crate::masks::grown;
 use crate::{Logic, Masks, Set};
 
 /// The mask that a condition tests with `Any`, and whether the condition holds when the mask has a lane.
@@ -34,6 +35,11 @@ impl Masks {
             let other = self.of(func, operand);
             if other != set && operand != operands[index - 1] {
                 let edge_taken = self.atom(Value::TRUE, Set::ALL);
+                let is_two_way = func[func.constructs[id as usize].start].op == Op::If;
+                let edge_taken = match is_two_way {
+                    true => *grown(&mut self.second_edges, id as usize, None).get_or_insert(edge_taken),
+                    false => edge_taken,
+                };
                 set = self.choose(edge_taken, other, set)?;
             }
         }

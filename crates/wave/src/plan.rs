@@ -101,7 +101,7 @@ impl Planner<'_> {
 
     /// Looks for operations that no lane can do alone.
     fn check_operations(&mut self) -> Proof {
-        let Launch { launched, stage } = self.launch;
+        let Launch { launched, stage, .. } = self.launch;
         for index in 0..self.columns.events.len() {
             let at = self.columns.events[index];
             let op = self.func[at].op;

@@ -11,6 +11,8 @@ const PACKET_ADDRESS: u64 = 0x1_9000_0000;
 const BUFFER_ADDRESS: u64 = 0x2_0000_0000;
 /// Buffers start at multiples of this, with at least as much unmapped between them.
 const BUFFER_SPACING: u64 = 1 << 20;
+/// The most lanes of a workgroup whose size is not given.
+const USUAL_WORKGROUP: u32 = 256;
 const PACKET_BYTES: usize = 64;
 
 /// The value of one of a kernel's explicit parameters.
@@ -100,6 +102,19 @@ impl Launch {
 }
 
 impl Kernel {
+    /// The workgroup for a grid of these lanes: the required one, or else the largest that divides it.
+    pub fn usual_workgroup(&self, grid: [u32; 3]) -> [u32; 3] {
+        if let Some(required) = self.compute.workgroup_size {
+            return required.map(u32::from);
+        }
+        let mut room = self.max_workgroup_lanes.min(USUAL_WORKGROUP);
+        grid.map(|lanes| {
+            let size = (1..=room).rfind(|&size| lanes.is_multiple_of(size)).unwrap_or(1);
+            room /= size;
+            size
+        })
+    }
+
     /// The shader with no launch. Its user SGPRs point into [`CodeObject::memory`].
     pub fn shader(&self) -> Shader {
         self.shader_with(self.state.clone())

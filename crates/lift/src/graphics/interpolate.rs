@@ -4,47 +4,16 @@
 //! the sum, so the steps are joined here, and I and J are traced to the barycentrics that the wave was launched with.
 //! Interpolation is linear in I and J: moving them along their derivatives moves the result along its own.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_ir::stage::{Attribute, Portion, SystemValue, Weighting};
-use wavelift_ir::{Func, GuestPc, Inst as IrInst, Op, Ty, Value};
+use wavelift_ir::{Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::state::{InputControl, Stage};
 use wavelift_isa::{Inst, Opcode, Ty as OperandTy};
 
+use super::survey::Place;
 use crate::Cause;
 use crate::error::Lifted;
 use crate::wave::Wave;
-
-/// A place in the pixel: where `weighting` says, moved by a factor times each of up to two kinds of `Derivative`.
-#[derive(Clone, Debug)]
-struct Place<Factor> {
-    weighting: Weighting,
-    steps: SmallVec<[(u32, Factor); 2]>,
-}
-
-/// What a structured lift finds of a pixel shader, for a lift as one dispatcher, whose phis hide where values go.
-#[derive(Debug, Default)]
-pub(crate) struct Survey {
-    is_recording: bool,
-    /// Whether the barycentrics serve only to name `places`.
-    is_complete: bool,
-    /// By the position after each second step: its place, if the factors are constants.
-    places: FxHashMap<GuestPc, Option<Place<u32>>>,
-}
-
-impl Survey {
-    pub fn reset(&mut self, is_recording: bool) {
-        (self.is_recording, self.is_complete) = (is_recording, false);
-        self.places.clear();
-    }
-
-    /// Ends the recording, which gave `func`.
-    pub fn finish(&mut self, func: &Func) {
-        self.is_recording = false;
-        self.is_complete = self.places.values().all(Option::is_some)
-            && !func.insts.iter().any(|inst| matches!(inst.op, Op::Barycentric | Op::Interpolate));
-    }
-}
 
 /// Where one number of an attribute comes from.
 #[derive(Clone, Copy)]
@@ -60,14 +29,14 @@ enum Source {
 impl Wave<'_> {
     /// The launch barycentric that weighs `vertex`.
     pub fn barycentric(&mut self, weighting: Weighting, vertex: u32) -> Value {
-        if self.survey.is_complete {
+        if self.survey.knows_all() {
             return Value::UNDEF;
         }
         self.b.input(Op::Barycentric, Ty::B32, weighting.barycentric(vertex), u32::MAX)
     }
 
-    /// Lifts one of `v_interp_*`, which is followed by the position `next`.
-    pub fn interpolate(&mut self, inst: &Inst, next: GuestPc) -> Lifted {
+    /// Lifts one of `v_interp_*`.
+    pub fn interpolate(&mut self, inst: &Inst) -> Lifted {
         let (fields, state) = (inst.interp(), self.state);
         let Stage::Pixel(pixel) = &state.stage else {
             return Err(Cause::Refused("only a pixel shader has attributes"));
@@ -81,11 +50,11 @@ impl Wave<'_> {
             _ => Portion::Low,
         };
         let source = self.attribute_source(control, fields.channel, portion);
-        let result = match inst.op {
+        let mut result = match inst.op {
             Opcode::v_interp_mov_f32 => self.parameter(source, (usize::from(fields.parameter) + 1) % 3),
             Opcode::v_interp_p2_f32 | Opcode::v_interp_p2_f16 => {
                 let [j, partial] = [0, 1].map(|index| self.interpolation_operand(inst, index));
-                self.second_step(source, j, partial, next)
+                self.second_step(source, j, partial)
             }
             _ => {
                 let i = self.interpolation_operand(inst, 0);
@@ -93,7 +62,13 @@ impl Wave<'_> {
                 self.first_step(source, i, base, portion)
             }
         };
-        self.write_interpolated(inst, result);
+        if inst.op == Opcode::v_interp_p2_f16 {
+            let half = self.b.typed(Op::FConvert, Ty::F16, &[result]);
+            result = self.calc().with_output_modifiers(OperandTy::F16, half, inst.modifiers());
+        } else {
+            result = self.calc().with_output_modifiers(OperandTy::F32, result, inst.modifiers());
+        }
+        self.write_result(inst, self.exec(), result, inst.modifiers().op_sel >> 3 & 1 != 0);
         Ok(())
     }
 
@@ -144,7 +119,7 @@ impl Wave<'_> {
             self.b[word].op == Op::Attribute && self.b[word].imm() == p0
         };
         let base = match (source, packed) {
-            (Source::Interpolated(_), None) if self.survey.is_complete => return Value::UNDEF,
+            (Source::Interpolated(_), None) if self.survey.knows_all() => return Value::UNDEF,
             (Source::Interpolated(attribute), _) if packed.is_none_or(|word| is_p0(word, attribute)) => {
                 return self.weigh(attribute, i, Value::ZERO);
             }
@@ -161,9 +136,9 @@ impl Wave<'_> {
         self.b.add_inst(IrInst::new(Op::Interpolate, Ty::B32, &[i, j]).with_imm(attribute.imm(Weighting::Flat)))
     }
 
-    fn second_step(&mut self, source: Source, j: Value, partial: Value, next: GuestPc) -> Value {
+    fn second_step(&mut self, source: Source, j: Value, partial: Value) -> Value {
         let Source::Interpolated(attribute) = source else { return self.step(source, 2, j, partial) };
-        if let Some(Some(known)) = self.survey.places.get(&next).filter(|_| self.survey.is_complete) {
+        if let Some(Some(known)) = self.survey.places.get(&self.b.origin).filter(|_| self.survey.knows_all()) {
             let steps = known.steps.iter().map(|&(kind, factor)| (kind, self.b.const32(factor))).collect();
             return self.attribute_at(attribute, &Place { weighting: known.weighting, steps });
         }
@@ -176,11 +151,14 @@ impl Wave<'_> {
                 let steps = steps.iter().map(|&(kind, factor)| Some((kind, self.b.as_u32(factor)?)));
                 Some(Place { weighting: *weighting, steps: steps.collect::<Option<_>>()? })
             });
-            self.survey.places.insert(next, constant);
+            self.survey.places.insert(self.b.origin, constant);
         }
         match (place, i) {
             (Some(place), _) => self.attribute_at(attribute, &place),
-            (None, Some(i)) => self.weigh(attribute, i, j),
+            (None, Some(i)) => {
+                self.survey.has_doubts = true;
+                self.weigh(attribute, i, j)
+            }
             (None, None) => self.step(source, 2, j, partial),
         }
     }
@@ -206,7 +184,7 @@ impl Wave<'_> {
         let weighting = Weighting::of_pair(self.b, pair)?;
         let mut steps = SmallVec::new();
         for (slopes, factor) in moves {
-            (slopes.map(|slope| self.in_whole_quads(self.b[slope].args[0])) == pair).then_some(())?;
+            (slopes.map(|slope| self.b[slope].args[0]) == pair).then_some(())?;
             steps.push((self.b[slopes[0]].imm(), factor));
         }
         Some(Place { weighting, steps })
@@ -224,11 +202,6 @@ impl Wave<'_> {
         [(x, y, base), (y, x, base)].into_iter().find(|step| self.b[step.0].op == Op::Derivative)
     }
 
-    /// `value`, or what was written to it in all launched lanes.
-    fn in_whole_quads(&self, value: Value) -> Value {
-        self.b.matches(value, Op::Merge).filter(|args| args[0] == self.launched).map_or(value, |args| args[1])
-    }
-
     fn interpolation_operand(&mut self, inst: &Inst, index: usize) -> Value {
         let (mut value, modifiers) = (self.read(inst, inst.src[index], OperandTy::F32), inst.modifiers());
         for (op, bits) in [(Op::FAbs, modifiers.abs), (Op::FNeg, modifiers.neg)] {
@@ -237,9 +210,5 @@ impl Wave<'_> {
             }
         }
         value
-    }
-
-    fn write_interpolated(&mut self, inst: &Inst, result: Value) {
-        self.write(inst.dst, result);
     }
 }

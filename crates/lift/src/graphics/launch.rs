@@ -62,6 +62,7 @@ impl Wave<'_> {
         if pixel.input_cntl.len() > 32 {
             return Err(Cause::State("there are at most 32 attributes"));
         }
+        self.survey.restart();
         self.start_sgprs(0, &[Value::ZERO]);
         let mut next = slot::V0;
         for (bit, count) in (0..).zip(INPUT_VGPRS).filter(|(bit, _)| pixel.input_addr >> bit & 1 != 0) {

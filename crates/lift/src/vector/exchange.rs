@@ -7,6 +7,7 @@ use wavelift_wave::Logic;
 
 use super::operands::has;
 use crate::calc::Calc;
+use crate::graphics::IN_PLACE;
 use crate::wave::Wave;
 
 /// Where each lane reads.
@@ -16,6 +17,14 @@ struct Route {
     lane: Value,
     /// The size of the aligned groups that no lane reads outside of.
     group: u32,
+    /// The `quad_perm`, where the instruction gives one.
+    picks: u8,
+}
+
+impl Route {
+    fn new(lane: Value, group: u32) -> Self {
+        Self { lane, group, picks: IN_PLACE }
+    }
 }
 
 /// What happens to a lane whose source lane is inactive.
@@ -68,14 +77,17 @@ impl Wave<'_> {
             let [lo, hi] = [0, 8].map(|first| (0..8).map(|index| flips[first + index] << (4 * index)).sum::<u32>());
             calc.xor(lane, calc.row_entry(lane, [calc.value(lo), calc.value(hi)]))
         };
-        Route { lane, group }
+        Route::new(lane, group)
     }
 
     fn shuffle(&mut self, value: Value, route: Route) -> Value {
         if route.group == 1 {
             return value;
         }
-        self.b.add_inst(IrInst::new(Op::Shuffle, Ty::B32, &[value, route.lane]).with_imm(route.group))
+        let next = self.b.next_value();
+        self.masks.first_shuffle.get_or_insert(next);
+        let shuffle = IrInst::new(Op::Shuffle, Ty::B32, &[value, route.lane]).with_imm(route.group);
+        self.b.add_inst(shuffle.with_aux(route.picks ^ IN_PLACE))
     }
 
     /// Whether every active lane reads an active one.
@@ -87,7 +99,9 @@ impl Wave<'_> {
 
     /// `value` along a route. The lanes that are then not to be written leave `lanes`.
     fn fetch(&mut self, mut value: Value, route: Route, inactive: Inactive, lanes: &mut Value) -> Value {
-        if inactive != Inactive::Fetched && !self.stays_active(route) {
+        if self.stays_active(route) {
+            value = self.as_seen(value);
+        } else if inactive != Inactive::Fetched {
             value = self.b.op3(Op::Merge, self.exec(), value, 0);
             if inactive == Inactive::Unwritten {
                 let active = self.b.select(self.exec(), 1, 0);
@@ -127,16 +141,13 @@ impl Wave<'_> {
     }
 
     fn quad_route(&mut self, picks: u32) -> Route {
-        self.row_route(|lane| lane & 12 | picks >> (2 * (lane & 3)) & 3)
+        Route { picks: picks as u8, ..self.row_route(|lane| lane & 12 | picks >> (2 * (lane & 3)) & 3) }
     }
 
     /// The route to the lane whose index has the bits `moving` of the lane's own plus `by`.
     fn rotation(&mut self, by: u32, moving: u32) -> Route {
         let (lane, calc) = (self.lane_id(), self.calc());
-        Route {
-            lane: calc.blend(calc.value(moving), calc.add(lane, by), lane),
-            group: (moving + 1).next_power_of_two(),
-        }
+        Route::new(calc.blend(calc.value(moving), calc.add(lane, by), lane), (moving + 1).next_power_of_two())
     }
 
     /// Lifts `v_permlane16_b32` and `v_permlanex16_b32`.
@@ -146,11 +157,11 @@ impl Wave<'_> {
             [Some(lo), Some(hi)] => self.row_route(|lane| (if lane < 8 { lo } else { hi }) >> (4 * (lane & 7)) & 15),
             _ => {
                 let (lane, calc) = (self.lane_id(), self.calc());
-                Route { lane: calc.or(calc.and(lane, !15), calc.row_entry(lane, table)), group: 16 }
+                Route::new(calc.or(calc.and(lane, !15), calc.row_entry(lane, table)), 16)
             }
         };
         if inst.op == Opcode::v_permlanex16_b32 {
-            route = Route { lane: self.b.xor(route.lane, 16), group: 32 };
+            route = Route::new(self.b.xor(route.lane, 16), 32);
         }
         let (op_sel, mut lanes) = (inst.modifiers().op_sel, self.exec());
         let source = if inst.src[0].is_vgpr() {
@@ -176,7 +187,7 @@ impl Wave<'_> {
                 (index, arrives) = (self.b.op1(Op::FindMsb, senders), self.b.ne(senders, 0));
             }
             let (lane, calc) = (self.lane_id(), self.calc());
-            (Route { lane: calc.blend(calc.value(31), index, lane), group: 32 }, inst.src[1], arrives)
+            (Route::new(calc.blend(calc.value(31), index, lane), 32), inst.src[1], arrives)
         };
         let value = self.fetch(self.all_lanes(data), route, Inactive::Zero, &mut self.exec());
         let value = self.b.select(arrives, value, 0);
@@ -207,7 +218,7 @@ impl Wave<'_> {
             // The bit reversal of an FFT.
             0xe000.. => {
                 let reversed = calc.shr(calc.shr(calc.op1(Op::BitReverse, lane), 27), low.count_ones());
-                Route { lane: calc.or(reversed, calc.and(lane, low | 32)), group: 32 }
+                Route::new(calc.or(reversed, calc.and(lane, low | 32)), 32)
             }
             0xc000.. => self.rotation(if high & 1 == 0 { middle } else { 32 - middle }, 31 & !low),
             0x8000.. => self.quad_route(pattern),
@@ -215,7 +226,7 @@ impl Wave<'_> {
             _ => {
                 let (kept, flipped) = (low & !middle, middle ^ high);
                 let group = ((31 & !kept | flipped) + 1).next_power_of_two();
-                Route { lane: calc.xor(calc.and(lane, kept | 32), flipped), group }
+                Route::new(calc.xor(calc.and(lane, kept | 32), flipped), group)
             }
         }
     }
@@ -233,7 +244,7 @@ impl Wave<'_> {
         let lane = self.lane_id();
         [0, 1].into_iter().fold(old, |old, half| {
             let (written, calc) = (self.ballot(mask, half), self.calc());
-            let route = Route { lane: calc.or(calc.and(lane, 31), 32 * half), group: 64 };
+            let route = Route::new(calc.or(calc.and(lane, 31), 32 * half), 64);
             let (is_written, theirs) = (calc.has_bit(written, lane), self.shuffle(value, route));
             self.b.select(is_written, theirs, old)
         })

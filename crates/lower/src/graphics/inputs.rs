@@ -20,26 +20,22 @@ fn common(a: Weighting, b: Weighting) -> Weighting {
     }
 }
 
+/// The attribute that the wave instruction `inst` reads. Its weighting is `Vertex0` if the shader computes that.
+fn read_by(inst: &Inst) -> Attribute {
+    let attribute = Attribute::of(inst.imm());
+    if inst.op == Op::Interpolate { Attribute { weighting: Weighting::Vertex0, ..attribute } } else { attribute }
+}
+
 impl Lowering<'_> {
     pub(super) fn linkage(&self) -> Linkage {
         self.program.graphics.options.linkage.unwrap_or_default()
-    }
-
-    /// The attribute that the wave instruction `inst` reads. Its weighting is `Vertex0` if the shader computes that.
-    fn read_by(&self, inst: &Inst) -> Attribute {
-        let mut attribute = Attribute::of(inst.imm());
-        if inst.op == Op::Interpolate {
-            let launched = Weighting::of_pair(&self.wave.func, [inst.args[0], inst.args[1]]);
-            attribute.weighting = launched.unwrap_or(Weighting::Vertex0);
-        }
-        attribute
     }
 
     /// Chooses the qualifiers of each input.
     pub(super) fn declare_inputs(&mut self) {
         let linkage = self.linkage();
         for inst in self.wave.func.insts.iter().filter(|inst| matches!(inst.op, Op::Attribute | Op::Interpolate)) {
-            let Attribute { weighting, param, channel, portion } = self.read_by(inst);
+            let Attribute { weighting, param, channel, portion } = read_by(inst);
             let is_split = linkage.halves >> param & 1 != 0;
             let low = (!is_split || portion != Portion::High).then_some(param);
             let high = if is_split && portion != Portion::Low { linkage.high_location(param) } else { None };
@@ -60,7 +56,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn attribute(&mut self, inst: &Inst, args: &[Value]) -> Lowered<Value> {
-        let attribute = self.read_by(inst);
+        let attribute = read_by(inst);
         let is_split = self.linkage().halves >> attribute.param & 1 != 0;
         let is_one_vertex = inst.op == Op::Attribute && attribute.weighting as u8 >= Weighting::Flat as u8;
         let mut read = |portion| -> Lowered<Value> {

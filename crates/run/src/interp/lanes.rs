@@ -1,9 +1,10 @@
 //! The operations that need nothing but the wave: the ALU, and those between lanes.
 
 use wavelift_ir::eval::eval;
+use wavelift_ir::reduce::Combiner;
 use wavelift_ir::{Func, Inst, Op, Ty, Value};
 
-use super::wave::Wave;
+use super::wave::{Wave, lanes_of};
 
 impl Wave<'_> {
     /// Executes an ALU operation.
@@ -53,10 +54,19 @@ impl Wave<'_> {
             Op::WriteLane => {
                 self.fill(value, |wave, lane| wave.get(if lane == lane_in(wave, c, lane) { b } else { a }, lane));
             }
+            Op::Reduce | Op::Scan => self.fill(value, |wave, lane| wave.combined(a, inst.imm(), lane)),
             Op::Derivative => self.fill(value, |wave, lane| wave.derivative(a, inst.imm(), lane).to_bits().into()),
             _ => return false,
         }
         true
+    }
+
+    /// What `lane` gets from the `Reduce` or the `Scan` of `terms` whose immediate is `imm`.
+    fn combined(&self, terms: Value, imm: u32, lane: usize) -> u64 {
+        let (combiner, span) = Combiner::split(imm);
+        let step = Inst::new(combiner.op(), Ty::B32, &[]);
+        lanes_of(span.lanes(lane, self.lanes))
+            .fold(combiner.identity().into(), |so_far, lane| eval(&step, Ty::B32, [so_far, self.get(terms, lane), 0]))
     }
 
     /// The difference of the float `value` across the quad of `lane`. `kind` is the immediate of `Op::Derivative`.

@@ -269,6 +269,11 @@ impl Planner<'_> {
                 let mut phis = self.func.phis(marker);
                 return require(phis.all(|phi| loops <= 1 && self.keeps(phi, edge, idle)), branch, CHANGES);
             }
+            // The masks that an `If` merges are those of the arm that the lane has come through.
+            if let Some(&Some(second)) = self.masks.second_edges.get(outer as usize) {
+                let is_second = branch > self.columns.events[self.columns.regions[outer as usize].last_arm];
+                lanes = if is_second { self.masks.narrow(second, lanes) } else { self.masks.without(lanes, second) };
+            }
             inner = outer;
         }
     }

@@ -27,6 +27,11 @@ pub fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(Error::io(path))
 }
 
+/// Likewise, as text. A byte-order mark says which encoding it has.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
+    Ok(encoding_rs::UTF_8.decode(&read_file(path, limit)?).0.into_owned())
+}
+
 /// The real path of `name`, which must stay inside the canonical `folder` after links are followed.
 pub(crate) fn contained(folder: &Path, name: &str) -> Result<PathBuf, Error> {
     let outside = || Error::OutsideFolder(name.to_owned());

@@ -8,7 +8,7 @@ use wavelift_isa::state::{ComputeState, PixelState, ShaderState, Stage, VertexSt
 use wavelift_isa::{Arch, WaveSize};
 
 use crate::files::{contained, file_size};
-use crate::{Capture, Draw, Error, Memory, Region, Shader, Work, limits, read_file, write_files};
+use crate::{Capture, Draw, Error, Memory, Region, Shader, Work, limits, read_file, read_text, write_files};
 
 const ARCHES: [(&str, Arch); 2] = [("gfx1030", Arch::Gfx1030), ("gfx1013", Arch::Gfx1013)];
 
@@ -56,24 +56,11 @@ fn parse(path: &Path) -> Result<File, Error> {
     struct Header {
         version: u64,
     }
-    let text = utf8(read_file(path, limits::JSON_BYTES)?);
+    let text = read_text(path, limits::JSON_BYTES)?;
     // Another version has other fields, so its number is the better message.
-    match serde_json::from_slice(&text) {
+    match serde_json::from_str(&text) {
         Ok(Header { version }) if version != 1 => Err(Error::Version(version)),
-        _ => serde_json::from_slice(&text).map_err(|cause| Error::Json { path: path.to_owned(), cause }),
-    }
-}
-
-/// Drops a byte-order mark, and converts the UTF-16 that Windows PowerShell writes.
-fn utf8(bytes: Vec<u8>) -> Vec<u8> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into_bytes()
-    };
-    match &bytes[..] {
-        [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => bytes,
+        _ => serde_json::from_str(&text).map_err(|cause| Error::Json { path: path.to_owned(), cause }),
     }
 }
 

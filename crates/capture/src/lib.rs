@@ -13,7 +13,7 @@ mod results;
 use wavelift_isa::state::ShaderState;
 
 pub use error::Error;
-pub use files::{check_file_stem, read_file, write_files};
+pub use files::{check_file_stem, read_file, read_text, write_files};
 pub use memory::{Memory, Region};
 pub use results::Targets;
 

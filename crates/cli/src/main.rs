@@ -2,11 +2,16 @@
 
 mod bench;
 mod compile;
+mod diff;
 mod disasm;
+mod engine;
+mod files;
 mod input;
 mod inspect;
+mod instrument;
 mod launch;
 mod run;
+mod trace;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
@@ -33,6 +38,18 @@ enum Command {
     Bench(bench::Arguments),
     /// Disassemble raw code, a capture or a code object.
     Disasm(disasm::Arguments),
+    /// Show each guest instruction that one thread, vertex or pixel runs.
+    Trace(trace::Arguments),
+    /// Run both engines, and name the first guest instruction whose result differs.
+    Diff(diff::Arguments),
+    /// Make any SPIR-V module record what one invocation does.
+    Instrument(instrument::Instrument),
+    /// Turn the buffer of an instrumented module into named, typed steps.
+    Decode(instrument::Decode),
+    /// Copy every input of a SPIR-V module to a new output.
+    Mirror(instrument::Mirror),
+    /// Put a prefix before the names in a SPIR-V module.
+    Prefix(instrument::Prefix),
 }
 
 /// A wrong call that shows only once the input has been read.
@@ -61,6 +78,12 @@ fn main() -> ExitCode {
         Command::Inspect(arguments) => inspect::main(&arguments, &mut out),
         Command::Bench(arguments) => bench::main(&arguments, &mut out),
         Command::Disasm(arguments) => disasm::main(&arguments, &mut out),
+        Command::Trace(arguments) => trace::main(&arguments, &mut out),
+        Command::Diff(arguments) => diff::main(&arguments, &mut out),
+        Command::Instrument(arguments) => arguments.main(&mut out),
+        Command::Decode(arguments) => arguments.main(&mut out),
+        Command::Mirror(arguments) => arguments.main(&mut out),
+        Command::Prefix(arguments) => arguments.main(),
     };
     let flushed = out.flush();
     let Err(error) = done.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
@@ -68,7 +91,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     note(format_args!("error: {error:#}"));
-    if run::left_device_busy(&error) {
+    if engine::left_device_busy(&error) {
         // SAFETY: it only ends the process. Exit handlers would unload a driver whose threads are still running.
         #[allow(unsafe_code, reason = "the standard library has no exit that skips the handlers")]
         unsafe {

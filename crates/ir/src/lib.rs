@@ -12,6 +12,7 @@ mod func;
 pub mod image;
 mod op;
 mod print;
+pub mod probe;
 pub mod reduce;
 pub mod stage;
 mod verify;

@@ -276,6 +276,8 @@ ops! {
 
     /// The translation holds only while a, which the CPU can compute, equals `imm`. Always kept.
     Pin(1) PLAIN;
+    /// Shows words to a debugger, as the [`Probe`](crate::probe::Probe) `imm` says. The operands are the mask and the words.
+    Probe(LIST) EFFECT;
 
     // The vertex and pixel stages. `stage` explains their immediates.
     /// The [`SystemValue`](crate::stage::SystemValue) `imm`.

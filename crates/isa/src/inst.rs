@@ -156,6 +156,25 @@ impl Inst {
         }
     }
 
+    /// The registers that the instruction reads, beside the EXEC that masks it. One may come twice.
+    pub fn reads(&self, wave: WaveSize) -> Vec<Operand> {
+        let (row, mask) = (self.op.row(), Ty::Mask.dwords(wave));
+        let implicit = [
+            (Flags::READS_SCC, Operand::SCC, 1),
+            (Flags::READS_VCC, Operand::VCC_LO, mask),
+            (Flags::READS_EXEC, Operand::EXEC_LO, mask),
+            (Flags::READS_M0, Operand::M0, 1),
+            (Flags::READS_DST, self.dst, self.dst_dwords()),
+        ];
+        let implicit = implicit.into_iter().filter(|&(flag, ..)| row.has(flag)).map(|(_, first, count)| (first, count));
+        let source = |index| (self.src[index], self.src_dwords(index, wave));
+        let addresses = if row.family == Family::Mimg && self.image().nsa { self.image().address_dwords } else { 0 };
+        let scattered = (1..addresses).map(|index| (self.image_address(index), 1));
+        let ranges = [source(0)].into_iter().chain(scattered).chain((1..4).map(source)).chain(implicit);
+        let registers = ranges.filter(|(first, _)| first.is_scalar() || first.is_vgpr() || *first == Operand::SCC);
+        registers.flat_map(|(first, count)| (0..count).map(move |offset| first.offset(offset))).collect()
+    }
+
     /// Calls `write(first, count)` for each range of registers that the instruction may write, in operand codes.
     ///
     /// SCC is [`Operand::SCC`], and NULL is left out. A register chosen by M0 counts as all from its base to the

@@ -14,6 +14,7 @@ mod launch;
 mod mask_ops;
 mod memory;
 mod mode;
+mod probes;
 mod relative;
 mod scalar;
 mod targets;
@@ -31,6 +32,7 @@ use wavelift_isa::{GuestMemory, Opcode};
 use wavelift_wave::{Launch, Masks, Passes, StageKind};
 
 pub use error::{Cause, LiftError};
+pub use probes::Probes;
 pub use wave::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub use wavelift_wave::{Obstacle, WaveProgram};
 
@@ -59,6 +61,8 @@ pub struct Options<'a> {
     pub user_sgprs: &'a [u32],
     /// Addresses that calls through pointers may go to, beyond the functions that the code refers to.
     pub call_targets: &'a [u64],
+    /// What the module shows to a debugger.
+    pub probes: Probes,
 }
 
 /// A translated shader.
@@ -118,7 +122,7 @@ impl Lifter {
         let surveys = options.dispatcher && !options.literal && matches!(state.stage, Stage::Pixel(_));
         self.survey.reset(surveys);
         if surveys {
-            self.run(memory, entry, state, &Options { dispatcher: false, ..*options })?;
+            self.run(memory, entry, state, &Options { dispatcher: false, probes: Probes::None, ..*options })?;
             self.survey.finish();
         }
         self.run(memory, entry, state, options)
@@ -147,14 +151,20 @@ impl Lifter {
             if !options.literal {
                 self.passes.raise(&mut self.builder, &mut self.masks, launch);
             }
+            if options.probes.are_on() {
+                probes::withdraw(&mut self.builder.func, &mut self.passes, &mut self.masks, options);
+            }
             let mut func = self.passes.simplify(&mut self.builder, &self.twins.late, &mut self.masks, options.literal);
             func.pcs.clone_from(&self.code.pcs);
             self.survey.settle(&mut func);
             check(&func);
-            let program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);
+            let mut program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);
             check(&program.func);
             if program.barriers_diverge && !std::mem::replace(&mut gather_barriers, true) {
                 continue;
+            }
+            if matches!(options.probes, Probes::DebugInfo) {
+                program.source = Some(probes::source(&self.code, state.wave_size).into());
             }
             tables.sort_unstable();
             tables.dedup();
@@ -252,9 +262,14 @@ impl Lifter {
             if let Err(cause) = wave.start() {
                 return Err(self.entry_error(cause));
             }
+            let probes = job.options.probes;
+            if probes.are_on() {
+                wave.probe_launch(probes);
+            }
             let launched = wave.masks.of(wave.b, wave.launched);
             let (code, graph, loops) = (&self.code, &self.graph, &self.loops[..]);
-            Walk { wave, trail: &mut self.trail, memory: job.memory, code, graph, loops }.run(&self.structure.steps)?;
+            Walk { wave, trail: &mut self.trail, memory: job.memory, code, graph, loops, probes }
+                .run(&self.structure.steps)?;
             if self.joins.loop_changes_mode {
                 self.loops.iter_mut().for_each(|(written, _)| written.insert(slot::MODE));
             } else if self.trail.refuted.is_empty() {

@@ -7,7 +7,7 @@ use crate::error::Lifted;
 use crate::facts::Writes;
 use crate::flow::{BlockId, Code, Exit, Graph, IDLE, Step};
 use crate::wave::{Assumptions, SlotSet, Wave, slot};
-use crate::{Cause, LiftError};
+use crate::{Cause, LiftError, Probes};
 
 /// How many of the conditions that lead to an indirect branch are kept to bound its index.
 const GUARDS: usize = 16;
@@ -59,6 +59,7 @@ pub(crate) struct Walk<'a> {
     pub graph: &'a Graph,
     /// By header: the slots that its loop writes, and what to assume of it.
     pub loops: &'a [(SlotSet, Assumptions)],
+    pub probes: Probes,
 }
 
 impl Walk<'_> {
@@ -173,6 +174,7 @@ impl Walk<'_> {
         for index in block.insts.start as usize..block.insts.end as usize {
             let inst = &code.insts[index];
             self.wave.b.origin = index as u32;
+            let before = if self.probes.are_on() { self.wave.probe_step(self.probes, inst) } else { None };
             let lifted = match inst.flow() {
                 // Its block ends at the loop that gathers all barriers.
                 Flow::Next if inst.op == Opcode::s_barrier && self.graph.gathers_barriers => Ok(()),
@@ -180,6 +182,9 @@ impl Walk<'_> {
                 flow => self.transfer(id, inst, index, flow).map(|value| operand = value),
             };
             lifted.map_err(|cause| code.error(index, cause))?;
+            if let Some(before) = before {
+                self.wave.probe_writes(self.probes, inst, &before);
+            }
             self.trail.writes.iter_mut().for_each(|writes| writes.record(&mut self.wave, index, inst));
         }
         let wave = &mut self.wave;

@@ -150,6 +150,9 @@ impl Lowering<'_> {
 
     /// Word `half` of the ballot of `cond` over the invocations of the wave.
     pub(crate) fn vote(&mut self, cond: Value, half: u32) -> Value {
+        if self.geometry.subgroup == 1 {
+            return self.b.select(cond, u32::from(half == 0), 0);
+        }
         if cond == Value::FALSE || half * 32 >= self.geometry.span() {
             return Value::ZERO;
         }
@@ -163,7 +166,9 @@ impl Lowering<'_> {
 
     /// Whether `cond` holds in any invocation of the wave.
     pub(crate) fn any_invocation(&mut self, cond: Value) -> Value {
-        if self.geometry.subgroup <= self.geometry.wave {
+        if self.geometry.subgroup == 1 {
+            return cond;
+        } else if self.geometry.subgroup <= self.geometry.wave {
             return self.b.op1(Op::SubgroupAny, cond);
         }
         let [lower, upper] = [0, 1].map(|half| self.vote(cond, half));
@@ -186,7 +191,7 @@ impl Lowering<'_> {
 
     /// Whether `cond` holds anywhere in the quad.
     pub(crate) fn whole_quad(&mut self, cond: Value) -> Value {
-        if self.b.as_const(cond).is_some() {
+        if self.b.as_const(cond).is_some() || self.geometry.subgroup == 1 {
             return cond;
         }
         if matches!(self.state.stage, Stage::Pixel(_)) {

@@ -11,6 +11,7 @@ mod images;
 mod lanes;
 mod memory;
 mod phantom;
+mod probe;
 mod program;
 mod reductions;
 pub mod resources;
@@ -83,6 +84,7 @@ impl Lowerer {
         std::mem::swap(&mut b.func, &mut program.func);
         b.reset(wave.func.insts.len() * geometry.slices as usize);
         program.plan = geometry.plan;
+        program.source.clone_from(&wave.source);
         program.local_size = match &state.stage {
             Stage::Compute(compute) => compute.workgroup_size.map(|size| geometry.local_size(size.map(u32::from))),
             _ => None,
@@ -153,6 +155,9 @@ impl Lowering<'_> {
 
     /// Adds a `Barrier` or a `Lockstep`.
     fn synchronise(&mut self, op: Op) {
+        if self.geometry.subgroup == 1 {
+            return;
+        }
         let op = if self.geometry.plan == Plan::PerLane { Op::Barrier } else { op };
         self.b.add_inst(Inst::new(op, Ty::Void, &[Value::TRUE]));
     }
@@ -215,6 +220,7 @@ impl Lowering<'_> {
             | Op::Interpolate
             | Op::Export
             | Op::Survive => self.stage_operation(value, inst, args)?,
+            Op::Probe => self.probe(value, inst, args),
             Op::WholeQuad => self.whole_quad(args[0]),
             Op::ImageSample
             | Op::ImageSampleQuad

@@ -1,6 +1,9 @@
 //! The result of lowering.
 
+use std::sync::Arc;
+
 use wavelift_ir::Func;
+use wavelift_ir::probe::Source;
 
 use crate::resources::Bindings;
 
@@ -44,6 +47,8 @@ pub struct Program {
     pub bindings: Bindings,
     /// The memory that it declares.
     pub storage: crate::Storage,
+    /// The guest's code, if its probes are to become debug information.
+    pub source: Option<Arc<Source>>,
     /// What each image operation does.
     pub images: Vec<crate::ImageCall>,
 }

@@ -55,7 +55,7 @@ impl Lowering<'_> {
 
     /// `term` combined over the invocations of the wave.
     fn combined(&mut self, combiner: Combiner, span: Span, term: Value) -> Value {
-        if !self.host.has(Feature::SubgroupArithmetic) {
+        if !self.host.has(Feature::SubgroupArithmetic) || self.geometry.subgroup == 1 {
             return self.combined_by_shuffles(combiner, span, term);
         }
         let invocation = self.invocation();

@@ -36,6 +36,8 @@ impl Geometry {
             Some(_) if is_compute && subgroup < wave => (Plan::Folded, wave / subgroup),
             Some(_) => (Plan::Subgroup, 1),
         };
+        // Many hosts have no subgroup operation in the vertex stage, and the hardware may launch a wave for one vertex.
+        let subgroup = if matches!(state.stage, Stage::Vertex(_)) { 1 } else { subgroup };
         Ok(Self { plan, wave, subgroup, slices, has_phantoms: !is_compute && plan != Plan::PerLane })
     }
 

@@ -10,7 +10,7 @@ mod work;
 
 use std::time::Duration;
 
-use wavelift::{DrawOptions, Features};
+use wavelift::{DrawOptions, Features, Probes};
 use wavelift_capture::{Capture, Targets};
 
 pub use compile::Compiled;
@@ -28,6 +28,8 @@ pub struct Options {
     pub keep_wave: bool,
     /// Features of the device to do without.
     pub without: Features,
+    /// What the modules show to a debugger.
+    pub probes: Probes,
     /// The state around a draw's shaders.
     pub draw: DrawOptions,
     /// Whether a draw is a rectangle list.

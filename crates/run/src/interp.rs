@@ -10,11 +10,16 @@ mod image;
 mod lanes;
 mod machine;
 mod memory;
+mod observe;
 mod program;
 mod wave;
 
 use wavelift_capture::{Capture, Targets, Work};
 
+pub(crate) use observe::{Sight, observe};
+pub(crate) use wave::lanes_of;
+
+use observe::Observer;
 use program::Program;
 
 /// The default for [`Options::step_limit`].
@@ -75,16 +80,22 @@ fn within(what: &'static str, value: u64, limit: u64) -> Result<(), Error> {
 
 /// Runs a capture, whose memory then holds the results.
 pub fn run(capture: &mut Capture, options: &Options) -> Result<Targets, Error> {
+    run_with(capture, options, None)
+}
+
+fn run_with(capture: &mut Capture, options: &Options, observer: Option<Observer<'_>>) -> Result<Targets, Error> {
     let Capture { memory, work } = capture;
     match &*work {
         Work::Dispatch { shader, groups } => {
-            let program = Program::translate(memory, shader, options)?;
+            let program = Program::translate(memory, shader, options, observer)?;
             compute::dispatch(&program, memory, *groups)?;
             Ok(Targets::default())
         }
         Work::Draw { vertex, pixel, draw } => {
-            let (vertex, pixel) =
-                (Program::translate(memory, vertex, options)?, Program::translate(memory, pixel, options)?);
+            let (vertex, pixel) = (
+                Program::translate(memory, vertex, options, observer)?,
+                Program::translate(memory, pixel, options, observer)?,
+            );
             draw::draw(&vertex, &pixel, memory, draw)
         }
     }

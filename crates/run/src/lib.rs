@@ -1,5 +1,6 @@
 //! Runs a capture: on a Vulkan device, or in an interpreter that has its own texture unit and rasteriser.
 
+pub mod debug;
 pub mod gpu;
 pub mod interp;
 pub mod picture;

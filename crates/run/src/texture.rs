@@ -11,7 +11,7 @@ use wavelift_isa::descriptor::{ImageDescriptor, ImageLayout, ImageType, LevelLay
 use wavelift_isa::format::Format;
 
 use crate::texel::{self, Element};
-pub use sample::{Lod, Sample};
+pub use sample::{Lod, Nudge, Sample};
 
 /// Why an image cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

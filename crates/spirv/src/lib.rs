@@ -6,6 +6,7 @@
 mod alu;
 mod control;
 mod cube;
+mod debug_info;
 mod float;
 mod float_controls;
 mod fma;
@@ -18,6 +19,7 @@ mod live;
 mod memory;
 mod module;
 mod needs;
+mod probe;
 mod rectangles;
 mod rounding;
 mod tables;

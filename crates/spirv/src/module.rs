@@ -114,6 +114,9 @@ pub struct Module {
     pub decorates_floats: bool,
     /// Whether the driver crashes on a 64-bit number that is made of two words: see `halves`.
     pub cannot_join: bool,
+    /// The `OpExtInstImport`s and the `OpString`s of debug information.
+    pub imports: Vec<u32>,
+    pub strings: Vec<u32>,
     capabilities: Vec<Capability>,
     extensions: Vec<&'static str>,
     interface: Vec<Id>,
@@ -139,6 +142,8 @@ impl Module {
             features,
             decorates_floats,
             cannot_join,
+            imports,
+            strings,
             capabilities,
             extensions,
             interface,
@@ -153,7 +158,7 @@ impl Module {
             builtins,
             helpers,
         } = self;
-        for section in [code, interface, modes, decorations, globals, locals, functions] {
+        for section in [code, imports, strings, interface, modes, decorations, globals, locals, functions] {
             section.clear();
         }
         (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
@@ -407,6 +412,13 @@ impl Module {
         self.op(op, ty, &[a, b])
     }
 
+    /// A 32-bit variable of the entry point that starts as 0.
+    pub fn zeroed_local(&mut self, ty: Type) -> Id {
+        let (pointer, zero, id) = (self.pointer(StorageClass::Function, ty), self.constant(ty, 0), self.fresh());
+        put(&mut self.locals, S::Variable, [pointer, id, StorageClass::Function as u32, zero], &[]);
+        id
+    }
+
     /// Begins a block.
     #[inline]
     pub fn label(&mut self, label: Id) {
@@ -471,7 +483,7 @@ impl Module {
     pub fn finish(&mut self, model: ExecutionModel, minor_version: u32) -> Vec<u32> {
         let void = self.ty(Type::VOID);
         let signature = self.shared_type(S::TypeFunction, &[void]);
-        let sections = [&self.modes, &self.decorations, &self.globals, &self.functions];
+        let sections = [&self.modes, &self.strings, &self.decorations, &self.globals, &self.functions];
         let listed = 2 * self.capabilities.len() + 12 * self.extensions.len() + self.interface.len();
         let written = sections.iter().map(|section| section.len()).sum::<usize>() + self.locals.len() + self.code.len();
         let mut words = Vec::with_capacity(32 + listed + written);
@@ -483,6 +495,7 @@ impl Module {
             put(&mut words, S::Extension, [], &string(name));
         }
         put(&mut words, S::ExtInstImport, [GLSL], &string("GLSL.std.450"));
+        words.extend_from_slice(&self.imports);
         let physical = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
         let addressing = if physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
         put(&mut words, S::MemoryModel, [addressing as u32, MemoryModel::GLSL450 as u32], &[]);

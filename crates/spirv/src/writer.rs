@@ -13,6 +13,7 @@ use crate::graphics::Variables;
 use crate::guard::Guard;
 use crate::memory::Declared;
 use crate::module::{Id, Module};
+use crate::probe::Debugger;
 use crate::values::Values;
 use crate::{EmitError, Emitted, Emitter, live};
 
@@ -34,6 +35,7 @@ pub struct Writer<'a> {
     /// The specialisation constants for the workgroup's size, where it has them.
     pub workgroup_size: [Id; 3],
     pub declared: &'a mut Declared,
+    pub debugger: Debugger,
 }
 
 impl Deref for Writer<'_> {
@@ -63,8 +65,22 @@ impl<'a> Writer<'a> {
         flow.reset(func);
         guard.reset();
         declared.reset(program);
-        let (floats, variables, workgroup_size) = Default::default();
-        Self { program, func, state, host, module, values, flow, guard, floats, variables, workgroup_size, declared }
+        let (floats, variables, workgroup_size, debugger) = Default::default();
+        Self {
+            program,
+            func,
+            state,
+            host,
+            module,
+            values,
+            flow,
+            guard,
+            floats,
+            variables,
+            workgroup_size,
+            declared,
+            debugger,
+        }
     }
 
     pub fn write(mut self) -> Result<Emitted, EmitError> {
@@ -76,6 +92,9 @@ impl<'a> Writer<'a> {
             self.place(at)?;
             self.check_limits(at)?;
             at = self.next_live(Value(at.0 + 1));
+        }
+        if let Some(source) = &self.program.source {
+            self.finish_debug_info(source);
         }
         let float_limits = self.float_controls();
         let words = self.module.finish(model, if self.host.vulkan_1_3 { 6 } else { 5 });
@@ -142,6 +161,7 @@ impl<'a> Writer<'a> {
             Op::HostImageRead | Op::HostImageWrite | Op::HostImageAtomic => self.texel(at),
             Op::HostImageSize => self.image_size(at),
             Op::FindDescriptor => self.find_descriptor(at),
+            Op::Probe => self.probe(at),
             _ => return Err(EmitError::Unsupported { at, op }),
         }
         Ok(())

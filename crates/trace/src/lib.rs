@@ -34,7 +34,7 @@ mod watch;
 
 pub use buffer::{HEADER_WORDS, Request};
 pub use error::{DecodeError, Error};
-pub use instrument::{Instrumented, Options, instrument};
+pub use instrument::{Instrumented, Options, free_binding, instrument};
 pub use map::{Kind, Map};
 pub use mirror::{Mirror, Mirrored, mirror_inputs};
 pub use module::words_from_bytes;

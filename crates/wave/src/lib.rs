@@ -11,6 +11,9 @@ mod plan;
 mod reductions;
 mod sets;
 
+use std::sync::Arc;
+
+use wavelift_ir::probe::Source;
 use wavelift_ir::{Func, Value};
 
 pub use compact::Late;
@@ -62,6 +65,8 @@ pub struct WaveProgram {
     pub locksteps: Vec<Value>,
     /// Whether the waves of a workgroup may come to different barriers, or end before one.
     pub barriers_diverge: bool,
+    /// The guest's code, if its probes are to become debug information.
+    pub source: Option<Arc<Source>>,
 }
 
 /// The passes after lifting, with memory that is reused between shaders.
@@ -86,6 +91,12 @@ impl Passes {
     pub fn simplify(&mut self, lifted: &mut Func, late: &[Late], masks: &mut Masks, literal: bool) -> Func {
         self.demand.run(lifted, masks, literal);
         self.compactor.run(lifted, late, &self.demand.lanes, masks)
+    }
+
+    /// By value: whether [`Self::simplify`] would keep it.
+    pub fn needed(&mut self, mut lifted: Func, masks: &mut Masks) -> Vec<bool> {
+        self.demand.run(&mut lifted, masks, false);
+        self.demand.lanes.iter().map(|&lanes| lanes != Set::NONE).collect()
     }
 
     /// Decides how the result of [`Self::simplify`] can run. With `keep_wave`, it stays a program for whole waves.

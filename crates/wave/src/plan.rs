@@ -90,6 +90,7 @@ pub(crate) fn plan(
         matters_unlaunched,
         locksteps,
         barriers_diverge: stray_barrier.is_some(),
+        source: None,
     }
 }
 

@@ -20,7 +20,7 @@ pub use shader::Shader;
 pub use wavelift_isa::memory::{GuestMemory, Words};
 pub use wavelift_isa::state::{Arch, ComputeState, PixelState, ShaderState, Stage, VertexState, WaveSize};
 pub use wavelift_isa::{ComputeRegisters, PixelRegisters, VertexRegisters, descriptor, format};
-pub use wavelift_lift::Options;
+pub use wavelift_lift::{Options, Probes};
 pub use wavelift_lower::resources::{Binding, Bindings, DescriptorType, Layout, Resource};
 pub use wavelift_lower::resources::{Buffer, BufferLimits, Draw, Image, Key, ResolveError, Resolved, Sampler, Usage};
 pub use wavelift_lower::resources::{

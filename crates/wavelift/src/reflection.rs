@@ -7,7 +7,7 @@ use wavelift_lower::resources::Bindings;
 use wavelift_lower::{Features, Host, Plan, Program};
 use wavelift_spirv::FloatLimit;
 
-use crate::Shader;
+use crate::{Shader, Stage};
 
 /// A module's interface, and what it needs from the host. It holds no guest address.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +56,8 @@ impl Reflection {
             stage: shader.state().stage.name().into(),
             plan: program.plan,
             forced_by: shader.obstacle(),
-            subgroup_size: (program.plan != Plan::PerLane).then_some(host.subgroup_size),
+            subgroup_size: (program.plan != Plan::PerLane && !matches!(shader.state().stage, Stage::Vertex(_)))
+                .then_some(host.subgroup_size),
             local_size: program.local_size,
             bindings: program.bindings.clone(),
             interface: program.graphics.interface,

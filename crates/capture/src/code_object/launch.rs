@@ -33,6 +33,8 @@ pub enum Argument {
         name: String,
         /// The descriptor, whose base the launch sets.
         descriptor: ImageDescriptor,
+        /// OpenCL's channel data type and channel order, less the first value of each.
+        channels: [u32; 2],
         /// The texels, tightly packed.
         bytes: Vec<u8>,
     },
@@ -221,11 +223,13 @@ impl Block {
             (ParameterKind::Pointer | ParameterKind::Value, Argument::Buffer { name, bytes }) if size == 8 => {
                 self.allocate(name, bytes)
             }
-            (ParameterKind::Image, Argument::Image { name, descriptor: ImageDescriptor(mut words), bytes }) => {
+            (ParameterKind::Image, Argument::Image { name, descriptor, channels, bytes }) => {
                 let descriptor_name = format!("{name}.descriptor");
-                let base = self.allocate(name, bytes);
+                let (base, mut words) = (self.allocate(name, bytes), descriptor.0);
                 (words[0], words[1]) = ((base >> 8) as u32, words[1] & !0xff | (base >> 40) as u32);
-                self.allocate(descriptor_name, words.map(u32::to_le_bytes).concat())
+                // The device libraries read these after the descriptor.
+                let words = words.into_iter().chain(channels).chain([descriptor.width(), 0]);
+                self.allocate(descriptor_name, words.flat_map(u32::to_le_bytes).collect())
             }
             (ParameterKind::Local, Argument::Local(bytes)) => {
                 let alignment = parameter.pointee_align.unwrap_or(1).max(4);

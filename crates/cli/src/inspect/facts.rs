@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use wavelift_isa::{Flags, Inst, Operand, Ty, WaveSize};
+use wavelift_isa::{Operand, WaveSize};
 use wavelift_lift::facts::{Definition, Fact, Facts, Kind, MAX_DEFINITIONS};
 
 /// Shows each instruction with the registers that it reads, or only the one `at` an address with all that have been
@@ -14,7 +14,7 @@ pub fn show(facts: &Facts<'_>, wave: WaveSize, at: Option<u64>, out: &mut impl W
         if written.is_err() || at.is_some_and(|at| at != address) {
             return;
         }
-        let read = reads(inst, wave);
+        let read = inst.reads(wave).into_iter().filter(|register| !register.is_vgpr()).collect::<Vec<_>>();
         let mut text = format!("{address:012x}  {}\n", inst.display(wave));
         for register in (0..128).map(Operand).chain([Operand::SCC]) {
             let is_wanted =
@@ -27,22 +27,6 @@ pub fn show(facts: &Facts<'_>, wave: WaveSize, at: Option<u64>, out: &mut impl W
         written = out.write_all(text.as_bytes()).map(|()| true);
     });
     written
-}
-
-/// The registers that `inst` reads, beside the EXEC that masks it.
-fn reads(inst: &Inst, wave: WaveSize) -> Vec<Operand> {
-    let (row, mask) = (inst.op.row(), Ty::Mask.dwords(wave));
-    let implicit = [
-        (Flags::READS_SCC, Operand::SCC, 1),
-        (Flags::READS_VCC, Operand::VCC_LO, mask),
-        (Flags::READS_EXEC, Operand::EXEC_LO, mask),
-        (Flags::READS_M0, Operand::M0, 1),
-        (Flags::READS_DST, inst.dst, inst.dst_dwords()),
-    ];
-    let implicit = implicit.into_iter().filter(|&(flag, ..)| row.has(flag)).map(|(_, first, count)| (first, count));
-    let sources = (0..4).map(|index| (inst.src[index], inst.src_dwords(index, wave)));
-    let scalar = sources.chain(implicit).filter(|(first, _)| first.is_scalar() || *first == Operand::SCC);
-    scalar.flat_map(|(first, count)| (0..count).map(move |offset| first.offset(offset))).collect()
 }
 
 fn describe(fact: &Fact) -> String {

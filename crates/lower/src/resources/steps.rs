@@ -151,16 +151,18 @@ impl Step {
         {
             return Ok(());
         }
+        // Compilers widen loads past the end of their data, so only a pointer that leads nowhere is an error.
+        let (mut missing, mut has_read) = (None, false);
         for word in (first..end).filter(|word| self.used >> word & 1 != 0) {
             let target = std::slice::from_mut(&mut words[(word - first) as usize]);
             match address(word) {
-                Some(address) if draw.memory.read(address, target) == 1 => {}
-                Some(address) if self.required >> word & 1 != 0 => {
-                    return Err(ResolveError::Unreadable { pc: self.pc, address });
+                Some(address) if draw.memory.read(address, target) == 1 => has_read = true,
+                address => {
+                    missing = missing.or(address.filter(|_| self.required >> word & 1 != 0));
+                    target[0] = 0;
                 }
-                _ => target[0] = 0,
             }
         }
-        Ok(())
+        missing.filter(|_| !has_read).map_or(Ok(()), |address| Err(ResolveError::Unreadable { pc: self.pc, address }))
     }
 }

@@ -24,10 +24,10 @@ impl Compiled {
         memory: &Memory,
         shader: &Shader,
         host: &Host,
-        &Options { dispatcher, keep_wave, draw: draw_options, .. }: &Options,
+        &Options { dispatcher, keep_wave, probes, draw: draw_options, .. }: &Options,
     ) -> Result<Self, wavelift::Error> {
         let user_sgprs = &shader.user_sgprs[..];
-        let options = wavelift::Options { dispatcher, keep_wave, user_sgprs, ..Default::default() };
+        let options = wavelift::Options { dispatcher, keep_wave, probes, user_sgprs, ..Default::default() };
         let (draw, mut resolved) = (Draw { entry: shader.address, user_sgprs, memory }, Resolved::default());
         let shader = compiler.translate(memory, shader.address, &shader.state, &options)?;
         shader.resolve(&draw, host, &mut resolved)?;

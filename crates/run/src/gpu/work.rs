@@ -39,13 +39,24 @@ impl<'d> Prepared<'d> {
 
     /// Runs it, with `extra` bound as well. Afterwards `memory` holds the results.
     pub fn run(&self, memory: &mut Memory, extra: &[Binding<'_>]) -> Result<Outcome, Error> {
+        self.run_resetting(memory, extra, || Ok(()))
+    }
+
+    /// The same. While it finds descriptors, the work runs several times; `reset` is called before each.
+    pub fn run_resetting(
+        &self,
+        memory: &mut Memory,
+        extra: &[Binding<'_>],
+        reset: impl Fn() -> Result<(), Error>,
+    ) -> Result<Outcome, Error> {
         let watch = LoopWatch::new(self.device)?;
         let words = self.shaders.iter().map(|shader| watch.instrument(&shader.module.spirv));
         let words = words.collect::<Result<Vec<Cow<'_, _>>, _>>()?;
         let stages: Vec<_> = self.shaders.iter().zip(&words).map(|(shader, words)| shader.stage(words)).collect();
         let extra: Vec<_> = extra.iter().cloned().chain(watch.binding()).collect();
-        let outcome =
-            with_arguments(self.device, memory, &self.shaders, &extra, |arguments| self.submit(arguments, &stages))?;
+        let outcome = with_arguments(self.device, memory, &self.shaders, &extra, |arguments| {
+            reset().and_then(|()| self.submit(arguments, &stages))
+        })?;
         watch.check()?;
         Ok(outcome)
     }

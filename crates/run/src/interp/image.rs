@@ -82,6 +82,7 @@ impl Machine<'_> {
         };
         let mut sampler = SamplerDescriptor(operands.sampler);
         sampler.0[0] |= u32::from(access.has(ImageAccess::UNNORMALIZED)) << SamplerDescriptor::UNNORMALIZED_BIT;
+        let sample = &self.nudge.map_or(*sample, |nudge| texture.nudged(self.memory, sampler, sample, nudge));
         if access.has(ImageAccess::QUERY_LOD) {
             let [level, unclamped] = texture.level_of_detail(self.memory, sampler, sample);
             [level.to_bits(), unclamped.to_bits(), 0, 0]

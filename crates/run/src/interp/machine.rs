@@ -7,6 +7,7 @@ use wavelift_isa::memory::GDS_BYTES;
 use super::program::Program;
 use super::wave::Wave;
 use super::{Error, Fault};
+use crate::texture::Nudge;
 
 /// The loop iterations of a wave before the others get their turn.
 const TURN: u32 = 1024;
@@ -39,6 +40,8 @@ pub struct Machine<'a> {
     pub steps: u64,
     /// Waves that have ended, for their memory.
     pub spare: Vec<Wave<'a>>,
+    /// How a debugger moves the samples that it repeats.
+    pub nudge: Option<Nudge>,
     /// Room for the values of phis.
     aside: Vec<u64>,
 }
@@ -52,6 +55,7 @@ impl<'a> Machine<'a> {
             gds: vec![0; GDS_BYTES as usize],
             steps: 0,
             spare: Vec::new(),
+            nudge: None,
             aside: Vec::new(),
         }
     }
@@ -68,6 +72,7 @@ impl<'a> Machine<'a> {
             match inst.op {
                 op if op.is(Traits::ALU) => wave.alu(func, value, inst),
                 Op::Const | Op::Scope | Op::Lockstep | Op::Fence | Op::Pin => {}
+                Op::Probe => self.probe(wave, value),
                 Op::If if wave.mask(inst.args[0]) != 0 => {}
                 Op::If => wave.position = Value(program.last_arms[inst.imm() as usize].0 + 1),
                 Op::Switch => {

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use wavelift::Probes;
 use wavelift_capture::{Memory, Shader};
 use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
 
+use super::observe::Observer;
 use super::{Error, Fault, Options};
 
 /// Where a value lies in a wave's cells.
@@ -24,7 +26,8 @@ pub struct Program<'a> {
     pub shader: &'a Shader,
     pub func: Func,
     /// The guest instructions that `func.origins` indexes.
-    code: Vec<wavelift_isa::Inst>,
+    pub code: Vec<wavelift_isa::Inst>,
+    pub observer: Option<Observer<'a>>,
     pub step_limit: u64,
     /// The wave size.
     pub lanes: usize,
@@ -39,11 +42,17 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn translate(memory: &Memory, shader: &'a Shader, options: &Options) -> Result<Self, Error> {
+    pub fn translate(
+        memory: &Memory,
+        shader: &'a Shader,
+        options: &Options,
+        observer: Option<Observer<'a>>,
+    ) -> Result<Self, Error> {
         let lift = wavelift::Options {
             dispatcher: options.dispatcher,
             keep_wave: true,
             literal: options.literal,
+            probes: observer.map_or(Probes::None, |_| Probes::All),
             user_sgprs: &shader.user_sgprs,
             ..Default::default()
         };
@@ -60,7 +69,7 @@ impl<'a> Program<'a> {
             }
         }
         let (slots, cells) = lay_out(&func, lanes);
-        Ok(Self { shader, func, code, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
+        Ok(Self { shader, func, code, observer, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
     }
 
     /// An error at the guest instruction that `value` comes from.

@@ -34,6 +34,15 @@ pub struct Sample {
     pub compare: Option<f32>,
 }
 
+/// A direction, from -1 to 1 on each axis, in which a host may be off when it samples.
+#[derive(Clone, Copy, Debug)]
+pub struct Nudge {
+    /// Along the coordinates.
+    pub texel: [f32; 3],
+    /// In the level of detail.
+    pub lod: f32,
+}
+
 impl Sample {
     /// A sample with no bias, clamp, offset or comparison.
     pub fn new(coordinates: [f32; 3], lod: Lod) -> Self {
@@ -62,6 +71,19 @@ impl Texture {
         let level = nearest_level(lookup.level(lookup.detail().lod));
         let [x, y, z] = lookup.footprint(sample.coordinates, level, [true, true, false]).map(|(first, _)| first);
         [(0, 1), (1, 1), (1, 0), (0, 0)].map(|(i, j)| image.select(lookup.tap(level, [x + i, y + j, z]))[channel % 4])
+    }
+
+    /// `sample`, moved by 1/64 texel, and by 1/16 level or, where gradients give the level, half of one. How a host
+    /// filters anisotropically is its own affair, so that adds the levels that it can save.
+    pub fn nudged(&self, memory: &Memory, sampler: SamplerDescriptor, sample: &Sample, nudge: Nudge) -> Sample {
+        let Some(image) = &self.0 else { return *sample };
+        let lookup = Lookup { image, memory, sampler, sample };
+        let Detail { lod, probes, .. } = lookup.detail();
+        let scale = lookup.scale(lookup.level(lod).ceil() as u32);
+        let step = |axis: usize| if scale[axis] > 0.0 { nudge.texel[axis] / (64.0 * scale[axis]) } else { 0.0 };
+        let levels = if matches!(sample.lod, Lod::Level(_)) { 1.0 / 16.0 } else { 0.5 + (probes as f32).log2() };
+        let coordinates = from_fn(|axis| sample.coordinates[axis] + step(axis));
+        Sample { coordinates, bias: sample.bias + nudge.lod * levels, ..*sample }
     }
 
     /// `image_get_lod`: the level that a sample would read, and the level of detail before it is clamped.

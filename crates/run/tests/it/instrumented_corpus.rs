@@ -73,7 +73,16 @@ fn view<'r>(binding: &Value, image: Option<&'r Image>, buffer: Option<&'r Buffer
         View::Image(image.view(&info, image_use(binding)).unwrap())
     } else if let (Some(buffer), Some(name)) = (buffer, binding.get("format")) {
         let count = number(&binding["size"]) / u64::from(format(name).info().unwrap().bytes);
-        View::Texels(buffer.view(format(name), number(&binding["offset"]), count as u32, true).unwrap())
+        View::Texels(
+            buffer
+                .view(
+                    format(name),
+                    number(&binding["offset"]),
+                    count as u32,
+                    kind(binding) == Kind::STORAGE_TEXEL_BUFFER,
+                )
+                .unwrap(),
+        )
     } else {
         View::None
     }

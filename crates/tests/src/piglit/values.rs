@@ -110,13 +110,13 @@ impl<'a> Given<'a> {
             "image" => {
                 let [width, height] =
                     ["image_width", "image_height"].map(|key| self.option(key).unwrap().parse().unwrap());
-                let format = match self.option("image_channel_data_type") {
-                    Some("UNSIGNED_INT8") => Format(60),
-                    Some("SIGNED_INT8") => Format(61),
-                    _ => Format(77),
+                let (format, data_type) = match self.option("image_channel_data_type") {
+                    Some("UNSIGNED_INT8") => (Format(60), 10),
+                    Some("SIGNED_INT8") => (Format(61), 7),
+                    _ => (Format(77), 14),
                 };
                 let descriptor = ImageDescriptor::linear(0, format, ImageType::ALL[1], [width, height, 1], 1);
-                Argument::Image { name, descriptor, bytes }
+                Argument::Image { name, descriptor, channels: [data_type, 5], bytes }
             }
             "sampler" => {
                 let unnormalized = u32::from(self.option("normalized_coords") == Some("0")) << 15;
@@ -126,6 +126,15 @@ impl<'a> Given<'a> {
             }
             _ => Argument::Value(bytes),
         }
+    }
+
+    /// Leaves the results that are stated as infinities or NaNs unchecked.
+    pub fn finite_only(mut self) -> Self {
+        let scalar = self.scalar;
+        self.values
+            .iter_mut()
+            .for_each(|value| _ = value.take_if(|bits| scalar.is_float && !scalar.float(*bits).is_finite()));
+        self
     }
 
     fn accepts(&self, got: u64, wanted: u64) -> bool {

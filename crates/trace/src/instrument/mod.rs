@@ -110,3 +110,11 @@ fn table(mut ids: Vec<u32>, text: impl Fn(u32) -> Option<String>) -> BTreeMap<u3
     ids.dedup();
     ids.into_iter().filter_map(|id| Some((id, text(id)?))).collect()
 }
+
+/// The binding after the last that the module has in `set`.
+pub fn free_binding(words: &[u32], set: u32) -> Result<u32> {
+    let words = host_order(words)?;
+    let module = Module::parse(&words)?;
+    let used = module.bindings.iter().filter(|(target, _)| module.sets.get(target) == Some(&set));
+    Ok(used.map(|(_, binding)| binding.saturating_add(1)).max().unwrap_or(0))
+}

@@ -120,7 +120,8 @@ impl Planner<'_> {
     /// The lanes in which the instruction `at` has an effect.
     fn acting(&mut self, at: Value) -> Option<Set> {
         let op = self.func[at].op;
-        (op.is(Traits::EFFECT) && !matches!(op, Op::Lockstep | Op::Fence)).then(|| self.set(self.func.args(at)[0]))
+        (op.is(Traits::EFFECT) && !matches!(op, Op::Lockstep | Op::Fence | Op::Probe))
+            .then(|| self.set(self.func.args(at)[0]))
     }
 
     /// `lanes` of a construct as seen from outside it, which for a loop is in any iteration.

@@ -1,0 +1,232 @@
+//! Runs the interpreter beside a device's records.
+//!
+//! Where a result is within its accuracy, the interpreter goes on with the device's. So errors do not add up, and the
+//! first result that is outside is the instruction's own fault.
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt;
+
+use wavelift::{Plan, Stage};
+use wavelift_ir::probe::Probe;
+use wavelift_isa::{Class, Opcode, Operand, Ty};
+
+use super::accuracy::{Accuracy, Shape};
+use super::streams::Stream;
+use super::{Pick, follow_exec, register_name};
+use crate::interp::{Sight, lanes_of};
+
+/// The first instruction whose result differs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Culprit {
+    /// Its guest address.
+    pub address: u64,
+    /// Its disassembly.
+    pub instruction: String,
+    /// The thread, vertex or pixel.
+    pub pick: Pick,
+    /// Its lane in the interpreter's wave.
+    pub lane: usize,
+    /// The registers that it read there.
+    pub operands: Vec<(String, u32)>,
+    /// The register that differs.
+    pub register: String,
+    /// The interpreter's value. Of a mask, it is the lane's bit.
+    pub interpreter: u32,
+    /// The device's value.
+    pub device: u32,
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { address, instruction, pick, lane, register, .. } = self;
+        writeln!(f, "{address:#x}: {instruction}\n  in {pick}, lane {lane}")?;
+        let results = [("in the interpreter", self.interpreter), ("on the device", self.device)];
+        let results = results.map(|(engine, word)| (format!("{register} {engine}"), word));
+        for (name, word) in self.operands.iter().map(|(name, word)| (format!("operand {name}"), *word)).chain(results) {
+            writeln!(f, "  {name:28} {word:#010x}  {:?}", f32::from_bits(word))?;
+        }
+        Ok(())
+    }
+}
+
+/// A shader's records, by the key of their lane without a pixel's depth.
+pub struct Records {
+    streams: HashMap<[u32; 4], Vec<Stream>>,
+    plan: Plan,
+}
+
+fn without_depth(mut key: [u32; 4], is_pixel: bool) -> [u32; 4] {
+    key[2] *= u32::from(!is_pixel);
+    key
+}
+
+impl Records {
+    pub fn new(all: Vec<Stream>, stage: &Stage, plan: Plan) -> Self {
+        let mut streams = HashMap::<_, Vec<_>>::new();
+        for stream in all {
+            streams.entry(without_depth(stream.key, matches!(stage, Stage::Pixel(_)))).or_default().push(stream);
+        }
+        Self { streams, plan }
+    }
+
+    /// The words of the lane with this key, by tag. Of the fragments of a pixel, it is the nearest in depth.
+    fn take(&mut self, key: [u32; 4], is_pixel: bool) -> HashMap<u32, VecDeque<u32>> {
+        let mut queues = HashMap::<_, VecDeque<_>>::new();
+        let Some(streams) = self.streams.get_mut(&without_depth(key, is_pixel)) else { return queues };
+        if let Some(nearest) = (0..streams.len()).min_by_key(|&at| streams[at].key[2].abs_diff(key[2])) {
+            streams
+                .remove(nearest)
+                .records
+                .into_iter()
+                .for_each(|one| queues.entry(one.tag).or_default().push_back(one.word));
+        }
+        queues
+    }
+}
+
+/// What is followed of one of the interpreter's waves.
+#[derive(Default)]
+struct Wave {
+    keys: Vec<[u32; 4]>,
+    queues: Vec<HashMap<u32, VecDeque<u32>>>,
+    /// The registers and EXEC before the present instruction, and what that has written.
+    registers: HashMap<Operand, [u32; 64]>,
+    exec: u64,
+    written: Vec<(Operand, [u32; 64])>,
+    /// Whether the engines must have the same scalars. They need not once those depend on which lanes share a wave.
+    shares_scalars: bool,
+}
+
+pub struct Guide {
+    /// By shader.
+    records: Vec<Records>,
+    waves: HashMap<usize, Wave>,
+    pub culprit: Option<Culprit>,
+    /// Whether a result came from the order in which the device ran its lanes.
+    pub has_raced: bool,
+}
+
+impl Guide {
+    pub fn new(records: Vec<Records>) -> Self {
+        Self { records, waves: HashMap::new(), culprit: None, has_raced: false }
+    }
+
+    pub fn see(&mut self, mut sight: Sight<'_, '_, '_>) {
+        let stage = &sight.shader.state.stage;
+        let (is_pixel, is_compute) = (matches!(stage, Stage::Pixel(_)), matches!(stage, Stage::Compute(_)));
+        let (records, wave) = (&mut self.records[usize::from(is_pixel)], self.waves.entry(sight.wave()).or_default());
+        match sight.probe {
+            _ if self.culprit.is_some() => {}
+            Probe::Launch { .. } => {
+                let keys: Vec<_> = (0..sight.lanes()).map(|lane| sight.key(lane)).collect();
+                let queue = |lane: usize| match sight.mask >> lane & 1 {
+                    0 => HashMap::new(),
+                    _ => records.take(keys[lane], is_pixel),
+                };
+                let queues = (0..keys.len()).map(queue).collect();
+                *wave = Wave {
+                    keys,
+                    queues,
+                    shares_scalars: is_compute || records.plan == Plan::PerLane,
+                    ..Wave::default()
+                };
+            }
+            Probe::Step => {
+                for (register, words) in wave.written.drain(..) {
+                    wave.exec = follow_exec(wave.exec, register, words[0], sight.lanes());
+                    wave.registers.insert(register, words);
+                }
+                wave.shares_scalars &= sight.inst.op != Opcode::v_readfirstlane_b32 || records.plan != Plan::PerLane;
+            }
+            probe => {
+                let Some(register) = probe.register() else { return };
+                let (culprit, has_raced) = wave.compare(&mut sight, register, is_pixel);
+                (self.culprit, self.has_raced) = (culprit, self.has_raced || has_raced);
+                let words = std::array::from_fn(|lane| sight.word(lane % sight.lanes()));
+                let old = wave.registers.get(&register).filter(|_| register.is_vgpr()).unwrap_or(&words);
+                let kept =
+                    std::array::from_fn(|lane| if sight.mask >> lane & 1 != 0 { words[lane] } else { old[lane] });
+                wave.written.push((register, kept));
+            }
+        }
+    }
+}
+
+impl Wave {
+    fn operand(&self, register: Operand, lane: usize) -> u32 {
+        self.registers.get(&register).map_or(0, |words| words[lane])
+    }
+
+    /// Compares a write in each lane that has a record of it, and says whether the device's order decided it.
+    fn compare(&mut self, sight: &mut Sight<'_, '_, '_>, register: Operand, is_pixel: bool) -> (Option<Culprit>, bool) {
+        let (inst, is_input, origin) = (sight.inst, matches!(sight.probe, Probe::Input(_)), sight.origin);
+        let accuracy = match is_input {
+            true if is_pixel => Accuracy::INTERPOLATED,
+            true => Accuracy::Exact,
+            false => Accuracy::of(inst, is_pixel),
+        };
+        let shape = match () {
+            () if is_input => Shape::Unknown,
+            () if register.is_vgpr() => Shape::of(inst, register == inst.dst, accuracy),
+            () => Shape::Bits,
+        };
+        let (mut spread, mut has_raced) = (None, false);
+        for lane in lanes_of(if is_input { sight.mask } else { self.exec }) {
+            let mut next =
+                |probe: Probe| self.queues[lane].get_mut(&(origin << Probe::BITS | probe.imm()))?.pop_front();
+            let own = sight.word(lane);
+            let bits =
+                [false, true].map(|upper| register.is_scalar().then(|| next(Probe::Mask(register.0, upper))).flatten());
+            let pair = match (next(sight.probe), bits[lane / 32]) {
+                _ if !register.is_vgpr() && !self.shares_scalars => continue,
+                (Some(word), _) => [word, own],
+                (None, Some(bit)) => [bit, own >> (lane % 32) & 1],
+                (None, None) => continue,
+            };
+            let is_sample = !is_input && matches!(inst.op.row().class, Class::Sample(_) | Class::Gather(_));
+            let is_accepted = accuracy.accepts(shape, pair, 0.0)
+                || (is_sample
+                    && accuracy.accepts(shape, pair, spread.get_or_insert_with(|| sight.sampling_spread())[lane]))
+                || (!is_input && self.reads_denormal(sight, lane));
+            if !is_accepted {
+                return (Some(self.blame(sight, register, lane, pair)), has_raced);
+            } else if pair[0] != pair[1] && bits[lane / 32].is_none() {
+                sight.replace(lane, pair[0]);
+                has_raced |= accuracy == Accuracy::Open && !inst.op.is_interp();
+            }
+        }
+        (None, has_raced)
+    }
+
+    /// Whether a float operand is a denormal, which a host may or may not flush.
+    fn reads_denormal(&self, sight: &Sight<'_, '_, '_>, lane: usize) -> bool {
+        let mut sources = sight.inst.src.into_iter().zip(sight.inst.op.row().src);
+        sources.any(|(source, ty)| ty == Ty::F32 && f32::from_bits(self.operand(source, lane)).is_subnormal())
+    }
+
+    fn blame(
+        &self,
+        sight: &Sight<'_, '_, '_>,
+        register: Operand,
+        lane: usize,
+        [device, interpreter]: [u32; 2],
+    ) -> Culprit {
+        let (state, is_input) = (&sight.shader.state, matches!(sight.probe, Probe::Input(_)));
+        let mut reads = if is_input { Vec::new() } else { sight.inst.reads(state.wave_size) };
+        reads.dedup();
+        Culprit {
+            address: sight.shader.address.wrapping_add_signed(4 * sight.pc),
+            instruction: if is_input {
+                "the launch".to_owned()
+            } else {
+                sight.inst.display(state.wave_size).to_string()
+            },
+            pick: Pick::of_key(&state.stage, self.keys[lane]),
+            lane,
+            operands: reads.into_iter().map(|read| (register_name(read), self.operand(read, lane))).collect(),
+            register: register_name(register),
+            interpreter,
+            device,
+        }
+    }
+}

@@ -70,6 +70,34 @@ impl Memory {
         Ok(Self { ends: regions.iter().map(Region::end).collect(), regions })
     }
 
+    /// Copies from `guest` each page that `length` bytes at `address` touch, unless it is here or unreadable.
+    pub fn map_from(&mut self, guest: &dyn GuestMemory, address: u64, length: u64) {
+        const PAGE: u64 = 1 << 14;
+        let address = address & ADDRESS_MASK;
+        let end = address.saturating_add(length.min(limits::MEMORY_BYTES)).min(ADDRESS_MASK);
+        for page in (address / PAGE * PAGE..end).step_by(PAGE as usize) {
+            // A guest's mapping may start inside the page.
+            let (from, to) = (address.max(page) & !3, end.min(page + PAGE));
+            if self.regions.len() as u64 == limits::REGIONS || self.bytes_at(from).len() as u64 >= to - from {
+                continue;
+            }
+            let read = |start: u64| {
+                let mut words = vec![0; (page + PAGE - start) as usize / 4];
+                let count = guest.read(start, &mut words);
+                let bytes = words.iter().take(count).flat_map(|word| word.to_le_bytes()).collect();
+                Some(Region::new(format!("at_{start:x}"), start, bytes)).filter(|region| region.end() > from)
+            };
+            let Some(mut region) = read(page).or_else(|| read(from)) else { continue };
+            let replaced = self.overlapping(region.address, region.bytes.len() as u64);
+            for old in &self.regions[replaced.clone()] {
+                let (inside, outside) = region.overlap(old.address, old.bytes.len());
+                region.bytes[inside].copy_from_slice(&old.bytes[outside]);
+            }
+            self.ends.splice(replaced.clone(), [region.end()]);
+            self.regions.splice(replaced, [region]);
+        }
+    }
+
     /// The regions, in the order of their addresses.
     pub fn regions(&self) -> &[Region] {
         &self.regions

@@ -40,7 +40,7 @@ impl Value {
 }
 
 /// A type. Bits have no number format: each operation says how it reads them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[repr(u8)]
 pub enum Ty {
     /// No result.

@@ -59,7 +59,7 @@ pub(crate) const LIST: u8 = 4;
 macro_rules! ops {
     ($($(#[$doc:meta])* $name:ident($arity:expr) $($traits:ident)|+;)*) => {
         /// An operation.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[repr(u8)]
         pub enum Op { $($(#[$doc])* $name,)* }
 

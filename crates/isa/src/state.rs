@@ -1,7 +1,7 @@
 //! The state that a shader is launched with, which decides what its registers hold at the first instruction.
 
 /// An instruction set profile.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Arch {
     /// Radeon RX 6000.
     #[default]
@@ -11,7 +11,7 @@ pub enum Arch {
 }
 
 /// The number of lanes in a wave.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum WaveSize {
     /// 32 lanes: a mask is one SGPR.
     #[default]
@@ -31,7 +31,7 @@ impl WaveSize {
 }
 
 /// Everything but the code that a translation depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ShaderState {
     /// The instruction set.
     pub arch: Arch,
@@ -74,7 +74,7 @@ impl ShaderState {
 }
 
 /// A hardware stage.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
     /// A compute shader.
     Compute(ComputeState),
@@ -96,7 +96,7 @@ impl Stage {
 }
 
 /// The state of a compute shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ComputeState {
     /// Lanes a workgroup in x, y and z. `None` leaves it to specialisation constants.
     pub workgroup_size: Option<[u16; 3]>,
@@ -116,7 +116,7 @@ impl ComputeState {
 }
 
 /// The state of a vertex shader.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct VertexState {
     /// Whether this is the merged NGG stage without culling, whose user SGPRs start at `s8`.
     pub ngg: bool,
@@ -125,7 +125,7 @@ pub struct VertexState {
 }
 
 /// The state of a pixel shader.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PixelState {
     /// `SPI_PS_INPUT_ENA`.
     pub input_ena: u32,

@@ -30,6 +30,9 @@ impl Wave<'_> {
             (Smem | Ds | Mubuf | Mtbuf | Flat | Global | Scratch, _) => self.memory_instruction(inst)?,
             (Exp, _) => self.export(inst)?,
             (Mimg, _) if self.image_instruction(inst) => {}
+            (_, image_bvh_intersect_ray | image_bvh64_intersect_ray) => {
+                return Err(Cause::Refused("ray tracing is not translated"));
+            }
             _ => return Err(UNTRANSLATED),
         }
         Ok(())

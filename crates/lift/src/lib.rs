@@ -25,7 +25,7 @@ mod wave;
 
 use std::ops::Range;
 
-use wavelift_ir::{Builder, Func, GuestPc};
+use wavelift_ir::{Builder, Func, GuestPc, Op};
 use wavelift_isa::memory::ADDRESS_MASK;
 use wavelift_isa::state::{ShaderState, Stage};
 use wavelift_isa::{GuestMemory, Opcode};
@@ -74,6 +74,8 @@ pub struct Translation {
     pub code: Vec<Range<GuestPc>>,
     /// The words of jump tables and the like that the program depends on, by address.
     pub tables: Vec<(u64, u32)>,
+    /// What was found of each indirect branch, in order.
+    pub sites: Vec<(GuestPc, flow::Site)>,
 }
 
 impl Translation {
@@ -119,13 +121,22 @@ impl Lifter {
         state: &ShaderState,
         options: &Options<'_>,
     ) -> Result<Translation, LiftError> {
-        let surveys = options.dispatcher && !options.literal && matches!(state.stage, Stage::Pixel(_));
+        let surveys = options.dispatcher && !options.literal && !matches!(state.stage, Stage::Compute(_));
         self.survey.reset(surveys);
-        if surveys {
-            self.run(memory, entry, state, &Options { dispatcher: false, probes: Probes::None, ..*options })?;
-            self.survey.finish();
+        if !surveys {
+            return self.run(memory, entry, state, options);
         }
-        self.run(memory, entry, state, options)
+        // A dispatcher hides what is known of masks, so the structured program answers for it.
+        let structured =
+            self.run(memory, entry, state, &Options { dispatcher: false, probes: Probes::None, ..*options })?;
+        let has_raised = structured.program.func.insts.iter().any(|inst| matches!(inst.op, Op::Reduce | Op::Scan));
+        let is_confined = structured.program.matters_unlaunched.is_empty() && !has_raised && !self.survey.widens_exec;
+        self.survey.finish();
+        let mut flat = self.run(memory, entry, state, options)?;
+        if is_confined {
+            flat.program.matters_unlaunched.clear();
+        }
+        Ok(flat)
     }
 
     fn run(
@@ -168,7 +179,9 @@ impl Lifter {
             }
             tables.sort_unstable();
             tables.dedup();
-            return Ok(Translation { program, code: self.code.runs(), tables });
+            let mut sites: Vec<_> = self.code.sites.iter().map(|(&pc, site)| (pc, site.clone())).collect();
+            sites.sort_unstable_by_key(|&(pc, _)| pc);
+            return Ok(Translation { program, code: self.code.runs(), tables, sites });
         }
         Err(self.entry_error(Cause::Limit { what: "levels of indirect branches", limit: MAX_LIFTS }))
     }

@@ -148,6 +148,10 @@ impl<'a> Wave<'a> {
     pub fn set_exec(&mut self, mask: Value) {
         self.regs[slot::EXEC] = mask;
         self.active = self.masks.mark_exec(self.b, mask);
+        if self.survey.is_recording {
+            let launched = self.masks.of(self.b, self.launched);
+            self.survey.widens_exec |= !self.masks.within(self.active, launched);
+        }
     }
 
     #[inline]

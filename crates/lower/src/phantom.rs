@@ -24,7 +24,8 @@ fn is_computed(op: Op) -> bool {
 /// Gives each value its width.
 pub(crate) fn find_widths(program: &WaveProgram, wave: u32, widths: &mut Vec<u8>) {
     let func = &program.func;
-    let matters = |value: Value| func[value].class == Class::Lane && program.matters_unlaunched[value.index()];
+    let matters =
+        |value: Value| func[value].class == Class::Lane && program.matters_unlaunched.get(value.index()) == Some(&true);
     widths.clear();
     widths.extend(func.values().map(|value| 1 + u8::from(matters(value) && !func[value].op.is(Traits::MASKED))));
     for sweep in 0..=SWEEPS {
@@ -55,6 +56,11 @@ impl Lowering<'_> {
                 Some(self.at_lane(inst.op, args, lane))
             }
         }
+    }
+
+    /// Whether a mask of width 1 or 2 holds in the phantoms.
+    fn in_phantoms(&self, mask: Value) -> Value {
+        if self.wave.matters_unlaunched.is_empty() { Value::FALSE } else { self.stored(mask, 1) }
     }
 
     /// The lanes that have an invocation, as the halves of a number.
@@ -123,12 +129,12 @@ impl Lowering<'_> {
         }
         let (own, present) = (self.vote(self.stored(mask, 0), half), self.vote(Value::TRUE, half));
         let absent = self.b.not(present);
-        let phantoms = self.b.select(self.stored(mask, 1), absent, 0);
+        let phantoms = self.b.select(self.in_phantoms(mask), absent, 0);
         self.b.or(own, phantoms)
     }
 
     pub(crate) fn any_with_phantoms(&mut self, mask: Value) -> Value {
-        if self.width(mask) <= 2 && self.stored(mask, 1) == Value::FALSE {
+        if self.width(mask) <= 2 && self.in_phantoms(mask) == Value::FALSE {
             return self.any_invocation(self.stored(mask, 0));
         }
         let bits = (0..self.geometry.wave / 32).fold(Value::ZERO, |bits, half| {

@@ -15,6 +15,7 @@ use wavelift_capture::{Capture, Targets};
 
 pub use compile::Compiled;
 pub use host::host;
+pub(crate) use host::host_of;
 pub use work::Prepared;
 
 use crate::vulkan::{self, Device};

@@ -14,6 +14,7 @@ mod observe;
 mod program;
 mod wave;
 
+use wavelift::GuestMemory;
 use wavelift_capture::{Capture, Targets, Work};
 
 pub(crate) use observe::{Sight, observe};
@@ -80,21 +81,33 @@ fn within(what: &'static str, value: u64, limit: u64) -> Result<(), Error> {
 
 /// Runs a capture, whose memory then holds the results.
 pub fn run(capture: &mut Capture, options: &Options) -> Result<Targets, Error> {
-    run_with(capture, options, None)
+    run_with(capture, options, Hooks::default())
 }
 
-fn run_with(capture: &mut Capture, options: &Options, observer: Option<Observer<'_>>) -> Result<Targets, Error> {
+/// Runs a capture that takes each page from `guest` when it is first touched.
+pub(crate) fn run_mapping(capture: &mut Capture, guest: &dyn GuestMemory) -> Result<Targets, Error> {
+    run_with(capture, &Options { literal: true, ..Options::default() }, Hooks { guest: Some(guest), observer: None })
+}
+
+/// What tools add to a run.
+#[derive(Clone, Copy, Default)]
+struct Hooks<'a> {
+    observer: Option<Observer<'a>>,
+    guest: Option<&'a dyn GuestMemory>,
+}
+
+fn run_with(capture: &mut Capture, options: &Options, hooks: Hooks<'_>) -> Result<Targets, Error> {
     let Capture { memory, work } = capture;
     match &*work {
         Work::Dispatch { shader, groups } => {
-            let program = Program::translate(memory, shader, options, observer)?;
+            let program = Program::translate(memory, shader, options, hooks)?;
             compute::dispatch(&program, memory, *groups)?;
             Ok(Targets::default())
         }
         Work::Draw { vertex, pixel, draw } => {
             let (vertex, pixel) = (
-                Program::translate(memory, vertex, options, observer)?,
-                Program::translate(memory, pixel, options, observer)?,
+                Program::translate(memory, vertex, options, hooks)?,
+                Program::translate(memory, pixel, options, hooks)?,
             );
             draw::draw(&vertex, &pixel, memory, draw)
         }

@@ -5,6 +5,9 @@ pub mod gpu;
 pub mod interp;
 pub mod picture;
 pub mod raster;
+mod record;
 pub mod texel;
 pub mod texture;
 pub mod vulkan;
+
+pub use record::write_capture;

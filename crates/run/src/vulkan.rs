@@ -56,6 +56,23 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
+/// The host for shaders of the size `wave` on the caller's own device, from what `physical` supports.
+///
+/// `extensions` are those that the device was created with. Clear any feature that it was created without.
+///
+/// # Safety
+///
+/// `physical` must belong to `instance`, and both must be of Vulkan 1.3 or later.
+pub unsafe fn query_host(
+    instance: &ash::Instance,
+    physical: vk::PhysicalDevice,
+    extensions: &[&std::ffi::CStr],
+    wave: wavelift::WaveSize,
+) -> wavelift::Host {
+    let features = Features::supported(instance, physical, |name| extensions.contains(&name));
+    crate::gpu::host_of(&Properties::query(instance, physical), &features, wave)
+}
+
 fn failed(call: &'static str) -> impl FnOnce(vk::Result) -> Error {
     move |result| Error::Call { call, result }
 }

@@ -9,6 +9,7 @@ pub fn feature(capability: C) -> Option<Feature> {
         C::Int64 => Feature::Int64,
         C::Float16 => Feature::Float16,
         C::Float64 => Feature::Float64,
+        C::QuadControlKHR => Feature::QuadControl,
         C::FloatControls2 => Feature::FloatControls2,
         C::DemoteToHelperInvocation => Feature::Demote,
         C::FragmentBarycentricKHR => Feature::Barycentric,
@@ -47,6 +48,7 @@ pub fn feature(capability: C) -> Option<Feature> {
 /// The extension that brings `capability` to SPIR-V 1.5.
 pub fn extension(capability: C) -> Option<&'static str> {
     Some(match capability {
+        C::QuadControlKHR => "SPV_KHR_quad_control",
         C::FloatControls2 => "SPV_KHR_float_controls2",
         C::DemoteToHelperInvocation => "SPV_EXT_demote_to_helper_invocation",
         C::FragmentBarycentricKHR => "SPV_KHR_fragment_shader_barycentric",

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use spirv::{ExecutionMode, ExecutionModel};
+use spirv::{Capability, ExecutionMode, ExecutionModel};
 use wavelift_ir::{Func, Op, Traits, Value};
 use wavelift_isa::state::{ShaderState, Stage};
 use wavelift_lower::{Feature, Host, Plan, Program};
@@ -118,6 +118,11 @@ impl<'a> Writer<'a> {
                 ExecutionModel::Vertex
             }
             Stage::Pixel(_) => {
+                // Without it, lavapipe leaves helper invocations out of its ballots.
+                if self.program.plan != Plan::PerLane && self.host.has(Feature::QuadControl) {
+                    self.capability(Capability::QuadControlKHR);
+                    self.execution_mode(ExecutionMode::RequireFullQuadsKHR, &[]);
+                }
                 self.begin_pixel();
                 ExecutionModel::Fragment
             }

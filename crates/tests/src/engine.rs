@@ -43,7 +43,12 @@ impl Results {
 pub fn with_device<T>(work: impl FnOnce(&Device) -> T) -> Option<T> {
     static IDLE: Mutex<Vec<Device>> = Mutex::new(Vec::new());
     let idle = IDLE.lock().unwrap().pop();
-    let open = || Device::open(vulkan::Options { validate: true, ..vulkan::Options::from_env() });
+    let open = || {
+        Device::open(vulkan::Options {
+            validate: std::env::var_os("WAVELIFT_VALIDATE").is_none_or(|value| value != "0"),
+            ..vulkan::Options::from_env()
+        })
+    };
     let device = idle.or_else(|| open().inspect_err(|error| crate::skip(error)).ok())?;
     let result = work(&device);
     IDLE.lock().unwrap().push(device);

@@ -4,14 +4,20 @@
 //! [`expect`] or [`agree`]. A failure panics.
 
 mod dispatch;
+mod draw;
+mod encodings;
 mod engine;
 mod expression;
+mod native;
 pub mod piglit;
 mod script;
 mod tools;
 
 pub use dispatch::{CODE_ADDRESS, Dispatch};
+pub use draw::{Drawing, TRIANGLE};
+pub use encodings::every_opcode_number;
 pub use engine::{Engine, Results, agree, expect, with_device};
+pub use native::{Native, NativeRun};
 pub use script::{check, check_file};
 pub use tools::{assemble, corpus, skip, validate};
 

@@ -60,6 +60,7 @@ pub struct WaveProgram {
     /// What rules out the per-lane plan.
     pub obstacle: Option<Obstacle>,
     /// With an obstacle in a vertex or pixel shader: for each value, whether it matters in lanes that were not launched.
+    /// Empty if none does.
     pub matters_unlaunched: Vec<bool>,
     /// The instructions, in order, before which the wave's lanes must wait for each other.
     pub locksteps: Vec<Value>,

@@ -79,7 +79,7 @@ pub(crate) fn plan(
     }
     let obstacle = verdict.and_then(|()| planner.prove(&locksteps)).err();
     let matters_unlaunched = match obstacle {
-        Some(_) if launch.stage != StageKind::Compute => {
+        Some(_) if launch.stage != StageKind::Compute && planner.sees_unlaunched() => {
             demand.iter().map(|&lanes| !planner.masks.within(lanes, launch.launched)).collect()
         }
         _ => Vec::new(),
@@ -98,6 +98,22 @@ impl Planner<'_> {
     #[inline]
     fn set(&mut self, mask: Value) -> Set {
         self.masks.of(&self.func, mask)
+    }
+
+    /// Whether a lane that was launched can tell what the others hold.
+    fn sees_unlaunched(&mut self) -> bool {
+        (0..self.columns.events.len()).any(|index| {
+            let inst = self.func[self.columns.events[index]];
+            match inst.op {
+                Op::Any | Op::Ballot | Op::ReadFirst => {
+                    let tested = self.set(inst.args[0]);
+                    !self.masks.within(tested, self.launch.launched)
+                }
+                Op::Reduce | Op::Scan => false,
+                Op::Shuffle => inst.imm() > 4 || self.launch.stage == StageKind::Vertex,
+                op => op.is(Traits::CROSS) || (op == Op::WholeQuad && self.launch.stage == StageKind::Vertex),
+            }
+        })
     }
 
     /// Looks for operations that no lane can do alone.

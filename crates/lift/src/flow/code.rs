@@ -20,7 +20,7 @@ const WINDOW: usize = 128;
 const PAGE: usize = 64;
 
 /// What is known about an indirect branch or call.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Site {
     /// Where it may go, apart from returns.
     pub targets: Vec<GuestPc>,

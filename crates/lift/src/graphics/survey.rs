@@ -21,7 +21,9 @@ pub(super) struct Place<Factor> {
 /// What is known of a pixel shader's interpolations.
 #[derive(Debug, Default)]
 pub(crate) struct Survey {
-    pub(super) is_recording: bool,
+    pub is_recording: bool,
+    /// Whether EXEC may have had a lane that was not launched, while recording.
+    pub widens_exec: bool,
     /// Whether the lifter has left an interpolation with weights that it does not know.
     pub(super) has_doubts: bool,
     /// Whether the barycentrics serve only to name `places`.
@@ -62,7 +64,7 @@ fn originals(func: &Func) -> Option<Vec<Value>> {
 
 impl Survey {
     pub fn reset(&mut self, is_recording: bool) {
-        (self.is_recording, self.has_doubts, self.is_complete) = (is_recording, false, false);
+        (self.is_recording, self.widens_exec, self.has_doubts, self.is_complete) = (is_recording, false, false, false);
         self.places.clear();
     }
 

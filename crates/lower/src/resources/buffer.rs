@@ -77,7 +77,7 @@ pub struct Buffer {
 }
 
 /// Where the accesses to one buffer can fall.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Reach {
     /// The largest offset of a checked unit, which is a dword or less, or an element; and the largest scalar offset.
     offset: u32,

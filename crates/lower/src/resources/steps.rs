@@ -20,21 +20,21 @@ pub(super) const ZERO: Register = 34;
 const WINDOW_WORDS: u32 = 64;
 
 /// Words in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(super) enum Source {
     Pointer([Register; 2]),
     Buffer([Register; 4]),
 }
 
 /// What a step computes. Equal ones are done once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 enum Action {
     Set(u64),
     Alu { op: wavelift_ir::Op, ty: Ty, aux: u8, types: [Ty; 3], operands: [Register; 3] },
     Read { source: Source, offset: Register, start: u32 },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 struct Step {
     action: Action,
     to: Register,
@@ -44,7 +44,7 @@ struct Step {
     pc: GuestPc,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Steps {
     steps: Vec<Step>,
     /// The number of registers after `ZERO`.

@@ -19,7 +19,7 @@ use super::steps::{CODE_BASE, Register, Source, StepBuilder, Steps, ZERO};
 const MAX_CONSTANTS: usize = 2048;
 
 /// What a shader does with a resource.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     /// Whether it loads or samples.
     pub read: bool,
@@ -40,7 +40,7 @@ impl Usage {
 }
 
 /// The kinds of descriptor. The scalar unit has its own rules for a buffer, so it has its own slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Kind {
     Buffer,
     ScalarBuffer,
@@ -112,7 +112,7 @@ fn bound_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
 }
 
 /// A descriptor that the CPU computes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Slot {
     pub kind: Kind,
     pub(super) words: [Register; 8],
@@ -135,7 +135,7 @@ struct Note {
 }
 
 /// A shader's resources, and how to find them for a draw.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Resources {
     pub(super) steps: Steps,
     pub(super) user_sgpr_count: usize,
@@ -145,7 +145,10 @@ pub struct Resources {
     /// The start of the constants block.
     pub(crate) constants: Vec<Register>,
     pub(super) pins: Vec<(Register, u32, GuestPc)>,
+    /// This and the next serve only lowering.
+    #[serde(skip)]
     notes: Vec<Note>,
+    #[serde(skip)]
     pub(crate) bounds: Vec<Bound>,
     /// Whether the shader writes memory that others can see.
     pub(crate) writes: bool,

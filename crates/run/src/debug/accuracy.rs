@@ -73,11 +73,16 @@ impl Accuracy {
             Shape::Halves => [0, 16].into_iter().all(|shift| is_near(half(shift), f16::MIN_POSITIVE.to_f32())),
             Shape::DoubleLow => self != Self::Exact,
             Shape::DoubleHigh => {
-                let is_nan = |word: u32| word << 1 > 0x7ff0_0000 << 1;
-                (is_nan(got) && is_nan(wanted)) || (self != Self::Exact && got.abs_diff(wanted) <= 1)
+                (is_open_double(got) && is_open_double(wanted) && got << 2 >> 31 == wanted << 2 >> 31)
+                    || (self != Self::Exact && got.abs_diff(wanted) <= 1)
             }
         }
     }
+}
+
+/// Whether this is the upper word of a NaN or of a denormal, whose other bits a host may choose.
+pub fn is_open_double(high: u32) -> bool {
+    high << 1 > 0x7ff0_0000 << 1 || high << 1 >> 21 == 0
 }
 
 /// What a word holds.

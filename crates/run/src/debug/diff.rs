@@ -53,12 +53,34 @@ pub struct Verdict {
 
 type Results<'a> = (&'a Memory, &'a Targets);
 
-/// `rounded` has the addresses of images that are stored to, whose texels a host may round either way.
-fn first_difference(ours: Results<'_>, theirs: Results<'_>, rounded: &[u64]) -> Option<Difference> {
+/// What words in memory may differ by.
+#[derive(Clone, Copy)]
+struct Leeway<'a> {
+    /// The addresses of images that are stored to, whose texels a host may round either way.
+    rounded: &'a [u64],
+    /// Whether any two NaNs are alike.
+    nans: bool,
+}
+
+fn differ_in_nans(a: u32, b: u32) -> bool {
+    let halves = |shift: u32| [a, b].map(|word| (word >> shift) as u16);
+    [a, b].into_iter().all(|word| f32::from_bits(word).is_nan())
+        || [0, 16].map(halves).into_iter().all(|[a, b]| a == b || (a & 0x7fff).min(b & 0x7fff) > 0x7c00)
+}
+
+fn first_difference(
+    ours: Results<'_>,
+    theirs: Results<'_>,
+    Leeway { rounded, nans }: Leeway<'_>,
+) -> Option<Difference> {
     let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
     let in_memory = ours.0.regions().iter().zip(theirs.0.regions()).find_map(|(region, other)| {
         let is_image = rounded.iter().any(|address| (region.address..region.end()).contains(address));
-        let is_same = |[a, b]: [&[u8]; 2]| a == b || (is_image && a.iter().zip(b).all(|(a, b)| a.abs_diff(*b) <= 1));
+        let is_same = |[a, b]: [&[u8]; 2]| {
+            a == b
+                || (nans && differ_in_nans(word(a), word(b)))
+                || (is_image && a.iter().zip(b).all(|(a, b)| a.abs_diff(*b) <= 1))
+        };
         let (at, (a, b)) =
             region.bytes.chunks(4).zip(other.bytes.chunks(4)).enumerate().find(|(_, (a, b))| !is_same([a, b]))?;
         Some(Difference {
@@ -173,7 +195,8 @@ pub fn diff(
         .filter(|image| image.descriptor.format().class() == wavelift::format::NumericClass::Float)
         .map(|image| image.descriptor.base())
         .collect();
-    let difference = first_difference((&ours.memory, &targets[0]), (&memory, &targets[1]), &rounded);
+    let leeway = Leeway { rounded: &rounded, nans: false };
+    let difference = first_difference((&ours.memory, &targets[0]), (&memory, &targets[1]), leeway);
     let mut verdict = Verdict { difference, culprit: None, targets };
 
     let rounds: [fn(&Inst) -> bool; 2] = [|inst| Accuracy::of(inst, true) != Accuracy::Exact, |_| true];
@@ -189,10 +212,11 @@ pub fn diff(
         let (mut guide, mut guided) = (Guide::new(records.collect()), capture.clone());
         let targets = observe(&mut guided, step_limit, |sight| guide.see(sight))?;
         if guide.culprit.is_none() {
-            // Probes could hide a driver's fault, so the run without them counts unless it had an order of its own.
-            let theirs =
-                if guide.has_raced { (&recording.memory, &recording.targets) } else { (&memory, &verdict.targets[1]) };
-            verdict.difference = first_difference((&guided.memory, &targets), theirs, &rounded);
+            let (ours, unprobed) = ((&guided.memory, &targets), (&memory, &verdict.targets[1]));
+            // Probes could hide a driver's fault, so the run without them counts too, unless it had an order of its own.
+            let again =
+                || first_difference(ours, unprobed, Leeway { nans: true, ..leeway }).filter(|_| !guide.has_raced);
+            verdict.difference = first_difference(ours, (&recording.memory, &recording.targets), leeway).or_else(again);
         }
         verdict.culprit = guide.culprit;
     }

@@ -10,7 +10,7 @@ use wavelift::{Plan, Stage};
 use wavelift_ir::probe::Probe;
 use wavelift_isa::{Class, Opcode, Operand, Ty};
 
-use super::accuracy::{Accuracy, Shape};
+use super::accuracy::{Accuracy, Shape, is_open_double};
 use super::streams::Stream;
 use super::{Pick, follow_exec, register_name};
 use crate::interp::{Sight, lanes_of};
@@ -185,6 +185,7 @@ impl Wave {
             };
             let is_sample = !is_input && matches!(inst.op.row().class, Class::Sample(_) | Class::Gather(_));
             let is_accepted = accuracy.accepts(shape, pair, 0.0)
+                || (shape == Shape::DoubleLow && is_open_double(sight.next_word(lane)))
                 || (is_sample
                     && accuracy.accepts(shape, pair, spread.get_or_insert_with(|| sight.sampling_spread())[lane]))
                 || (!is_input && self.reads_denormal(sight, lane));
@@ -201,7 +202,14 @@ impl Wave {
     /// Whether a float operand is a denormal, which a host may or may not flush.
     fn reads_denormal(&self, sight: &Sight<'_, '_, '_>, lane: usize) -> bool {
         let mut sources = sight.inst.src.into_iter().zip(sight.inst.op.row().src);
-        sources.any(|(source, ty)| ty == Ty::F32 && f32::from_bits(self.operand(source, lane)).is_subnormal())
+        sources.any(|(source, ty)| {
+            let word = |offset| self.operand(source.offset(offset), lane);
+            match ty {
+                Ty::F32 => f32::from_bits(word(0)).is_subnormal(),
+                Ty::F64 => f64::from_bits(u64::from(word(1)) << 32 | u64::from(word(0))).is_subnormal(),
+                _ => false,
+            }
+        })
     }
 
     fn blame(

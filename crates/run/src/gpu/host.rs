@@ -2,30 +2,34 @@
 
 use wavelift::{BufferLimits, Feature, Host, WaveSize};
 
-use crate::vulkan::{Device, Properties, vk};
+use crate::vulkan::{Device, Features, Properties, vk};
 
 /// The host that shaders of the size `wave` are emitted for. Where the subgroup's size can be the wave's, it is.
 pub fn host(device: &Device, wave: WaveSize) -> Host {
-    let Properties { v11, v12, v13, .. } = &device.properties;
+    host_of(&device.properties, &device.features, wave)
+}
+
+pub(crate) fn host_of(properties: &Properties, features: &Features, wave: WaveSize) -> Host {
+    let Properties { v11, v12, v13, .. } = properties;
     let stages = vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT;
     let subgroup_size = match v13.required_subgroup_size_stages.contains(stages) {
         true => wave.lanes().max(v13.min_subgroup_size).min(v13.max_subgroup_size),
         false => v11.subgroup_size,
     };
-    let has = |&feature: &Feature| property(&device.properties, feature).unwrap_or(device.features.has(feature.name()));
+    let has = |&feature: &Feature| property(properties, feature).unwrap_or(features.has(feature.name()));
     let independence = [v12.denorm_behavior_independence, v12.rounding_mode_independence];
     Host {
         subgroup_size,
         vulkan_1_3: true,
         features: Feature::ALL.iter().copied().filter(has).collect(),
-        fused_fma: !is_llvmpipe(device),
+        fused_fma: !is_llvmpipe(properties),
         independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
-        llvmpipe: is_llvmpipe(device),
-        buffers: buffer_limits(&device.properties),
+        llvmpipe: is_llvmpipe(properties),
+        buffers: buffer_limits(properties),
     }
 }
 
-fn buffer_limits(Properties { core, .. }: &Properties) -> BufferLimits {
+fn buffer_limits(Properties { core, robustness, .. }: &Properties) -> BufferLimits {
     let limits = &core.limits;
     BufferLimits {
         storage_alignment: limits.min_storage_buffer_offset_alignment as u32,
@@ -35,13 +39,14 @@ fn buffer_limits(Properties { core, .. }: &Properties) -> BufferLimits {
         // The rest are for the page table, the miss report, GDS, the constants and instrumentation.
         storage_count: limits.max_per_stage_descriptor_storage_buffers.saturating_sub(8).min(256),
         uniform_count: limits.max_per_stage_descriptor_uniform_buffers.min(12) - 2,
+        uniform_granule: robustness.robust_uniform_buffer_access_size_alignment as u32,
         shared_bytes: limits.max_compute_shared_memory_size,
         ..BufferLimits::default()
     }
 }
 
-pub(super) fn is_llvmpipe(device: &Device) -> bool {
-    device.properties.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
+pub(super) fn is_llvmpipe(properties: &Properties) -> bool {
+    properties.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
 }
 
 /// Whether `feature` holds, if it is a property. The others are found by name among the enabled features.

@@ -20,7 +20,7 @@ fn intact() -> Vec<u8> {
 
 impl<'d> LoopWatch<'d> {
     pub fn new(device: &'d Device) -> Result<Self, Error> {
-        Ok(Self(is_llvmpipe(device).then(|| device.buffer(&intact())).transpose()?))
+        Ok(Self(is_llvmpipe(&device.properties).then(|| device.buffer(&intact())).transpose()?))
     }
 
     /// The module to run in place of `words`.

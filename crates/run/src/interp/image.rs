@@ -42,6 +42,7 @@ impl Machine<'_> {
             let operands = operands_of(lane);
             if operands[IMAGE_WORDS] != descriptor.0 {
                 descriptor.0.copy_from_slice(&operands[IMAGE_WORDS]);
+                descriptor.layout().into_iter().for_each(|layout| self.touch(layout.base, layout.bytes()));
                 texture = Texture::new(descriptor)?;
             }
             let request = &Request { access, texture: &texture, kind: descriptor.image_type().unwrap_or(access.dim()) };

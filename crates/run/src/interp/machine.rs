@@ -60,6 +60,14 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Announces an access to guest memory, for a run that maps pages as it goes.
+    #[inline]
+    pub fn touch(&mut self, address: u64, length: u64) {
+        if let Some(guest) = self.program.hooks.guest {
+            self.memory.map_from(guest, address, length);
+        }
+    }
+
     /// Gives `wave` a turn.
     pub fn resume(&mut self, wave: &mut Wave<'_>, stage: &mut dyn Stage) -> Result<Pause, Error> {
         let (program, mut iterations) = (self.program, 0);

@@ -196,6 +196,7 @@ impl Machine<'_> {
 
     fn read(&mut self, wave: &mut Wave<'_>, lane: usize, at: Location, bytes: &mut [u8]) {
         if let Location::Guest(address) = at {
+            self.touch(address, bytes.len() as u64);
             self.memory.read_bytes(address, bytes);
         } else if let Some(source) = self.bytes(wave, lane, at, bytes.len()) {
             bytes.copy_from_slice(source);
@@ -204,6 +205,7 @@ impl Machine<'_> {
 
     fn write(&mut self, wave: &mut Wave<'_>, lane: usize, at: Location, bytes: &[u8]) {
         if let Location::Guest(address) = at {
+            self.touch(address, bytes.len() as u64);
             self.memory.write_bytes(address, bytes);
         } else if let Some(target) = self.bytes(wave, lane, at, bytes.len()) {
             target.copy_from_slice(bytes);

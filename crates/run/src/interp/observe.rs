@@ -9,7 +9,7 @@ use wavelift_isa::Inst;
 
 use super::machine::Machine;
 use super::wave::{Wave, lanes_of};
-use super::{Error, Options, run_with};
+use super::{Error, Hooks, Options, run_with};
 use crate::texture::Nudge;
 
 /// One probe of one wave.
@@ -40,7 +40,7 @@ pub fn observe(
 ) -> Result<Targets, Error> {
     let observer = RefCell::new(observer);
     let options = Options { literal: true, step_limit, ..Options::default() };
-    run_with(capture, &options, Some(&|sight| observer.borrow_mut()(sight)))
+    run_with(capture, &options, Hooks { observer: Some(&|sight| observer.borrow_mut()(sight)), guest: None })
 }
 
 impl Machine<'_> {
@@ -49,7 +49,7 @@ impl Machine<'_> {
         // Watching a shader must not bring it closer to its limit.
         self.steps -= 1;
         let program = self.program;
-        let (func, Some(observer)) = (&program.func, program.observer) else { return };
+        let (func, Some(observer)) = (&program.func, program.hooks.observer) else { return };
         let (probe, mask) = (Probe::of(func[at].imm()), wave.mask(func.args(at)[0]));
         let inst = &program.code[func.origins[at.index()] as usize];
         observer(Sight {
@@ -84,6 +84,13 @@ impl Sight<'_, '_, '_> {
     /// The register's value in `lane`.
     pub fn word(&self, lane: usize) -> u32 {
         self.wave.word(self.operand(0), lane)
+    }
+
+    /// That of the register which the instruction writes next.
+    pub fn next_word(&self, lane: usize) -> u32 {
+        let func = &self.machine.program.func;
+        let next = func.values().skip(self.at.index() + 1).find(|&value| func[value].op == Op::Probe);
+        next.map_or(0, |probe| self.wave.word(func.args(probe)[1], lane))
     }
 
     /// At a launch: the key of `lane`.

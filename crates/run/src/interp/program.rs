@@ -6,8 +6,7 @@ use wavelift::Probes;
 use wavelift_capture::{Memory, Shader};
 use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
 
-use super::observe::Observer;
-use super::{Error, Fault, Options};
+use super::{Error, Fault, Hooks, Options};
 
 /// Where a value lies in a wave's cells.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +26,7 @@ pub struct Program<'a> {
     pub func: Func,
     /// The guest instructions that `func.origins` indexes.
     pub code: Vec<wavelift_isa::Inst>,
-    pub observer: Option<Observer<'a>>,
+    pub(super) hooks: Hooks<'a>,
     pub step_limit: u64,
     /// The wave size.
     pub lanes: usize,
@@ -42,17 +41,17 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn translate(
+    pub(super) fn translate(
         memory: &Memory,
         shader: &'a Shader,
         options: &Options,
-        observer: Option<Observer<'a>>,
+        hooks: Hooks<'a>,
     ) -> Result<Self, Error> {
         let lift = wavelift::Options {
             dispatcher: options.dispatcher,
             keep_wave: true,
             literal: options.literal,
-            probes: observer.map_or(Probes::None, |_| Probes::All),
+            probes: hooks.observer.map_or(Probes::None, |_| Probes::All),
             user_sgprs: &shader.user_sgprs,
             ..Default::default()
         };
@@ -69,7 +68,7 @@ impl<'a> Program<'a> {
             }
         }
         let (slots, cells) = lay_out(&func, lanes);
-        Ok(Self { shader, func, code, observer, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
+        Ok(Self { shader, func, code, hooks, step_limit: options.step_limit, lanes, slots, cells, last_arms, cases })
     }
 
     /// An error at the guest instruction that `value` comes from.

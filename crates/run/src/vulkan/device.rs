@@ -38,18 +38,23 @@ pub struct Properties {
     pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     /// Those of 1.3, with the range of subgroup sizes.
     pub v13: vk::PhysicalDeviceVulkan13Properties<'static>,
+    /// How finely ranges are checked. Zeros without `VK_EXT_robustness2`.
+    pub robustness: vk::PhysicalDeviceRobustness2PropertiesEXT<'static>,
 }
 
 impl Properties {
-    fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Self {
-        let Self { mut v11, mut v12, mut v13, .. } = Self::default();
-        let mut all =
-            vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
+    pub(super) fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Self {
+        let Self { mut v11, mut v12, mut v13, mut robustness, .. } = Self::default();
+        let mut all = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut v11)
+            .push_next(&mut v12)
+            .push_next(&mut v13)
+            .push_next(&mut robustness);
         unsafe { instance.get_physical_device_properties2(physical, &mut all) };
         let core = all.properties;
         // The chain would dangle once the structs move.
-        [v11.p_next, v12.p_next, v13.p_next] = [std::ptr::null_mut(); 3];
-        Self { core, v11, v12, v13 }
+        [v11.p_next, v12.p_next, v13.p_next, robustness.p_next] = [std::ptr::null_mut(); 4];
+        Self { core, v11, v12, v13, robustness }
     }
 }
 

@@ -49,6 +49,25 @@ macro_rules! features {
         }
 
         impl Features {
+            /// Those that `physical` supports with the extensions that `is_enabled` accepts.
+            pub(super) fn supported(
+                instance: &ash::Instance,
+                physical: vk::PhysicalDevice,
+                is_enabled: impl Fn(&CStr) -> bool,
+            ) -> Self {
+                let core = unsafe { instance.get_physical_device_features(physical) };
+                let mut features = Self { $($core: core.$core != 0,)* $($flag: is_enabled($flag_extension),)* ..Self::default() };
+                $(
+                    if true $(&& is_enabled($extension))? {
+                        let mut supported = <$structure>::default();
+                        let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut supported);
+                        unsafe { instance.get_physical_device_features2(physical, &mut query) };
+                        $(features.$field = supported.$field != 0;)*
+                    }
+                )*
+                features
+            }
+
             /// Whether the feature that Vulkan calls `name`, such as `shaderInt64`, is enabled.
             pub fn has(&self, name: &str) -> bool {
                 let fields = [
@@ -69,19 +88,16 @@ macro_rules! features {
             let offered = offered.map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
             let mut extensions = Vec::new();
             let mut enable = |name: &'static CStr| lists(&offered, name).then(|| extensions.push(name.as_ptr())).is_some();
-            let mut features = Features { $($flag: enable($flag_extension),)* ..Features::default() };
+            let features = Features::supported(instance, physical, |name| lists(&offered, name));
+            $(enable($flag_extension);)*
 
-            let supported = unsafe { instance.get_physical_device_features(physical) };
-            let core = vk::PhysicalDeviceFeatures { $($core: supported.$core,)* ..Default::default() };
-            $(features.$core = core.$core != 0;)*
+            let core = vk::PhysicalDeviceFeatures { $($core: features.$core.into(),)* ..Default::default() };
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
             let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&core);
             $(
-                let (mut supported, mut enabled) = <($structure, $structure)>::default();
+                let mut enabled = <$structure>::default();
                 if true $(&& enable($extension))? {
-                    let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut supported);
-                    unsafe { instance.get_physical_device_features2(physical, &mut query) };
-                    $((enabled.$field, features.$field) = (supported.$field, supported.$field != 0);)*
+                    $(enabled.$field = features.$field.into();)*
                     info = info.push_next(&mut enabled);
                 }
             )*
@@ -131,6 +147,7 @@ features! {
     vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR [khr::shader_maximal_reconvergence::NAME] {
         shader_maximal_reconvergence
     }
+    vk::PhysicalDeviceShaderQuadControlFeaturesKHR [khr::shader_quad_control::NAME] { shader_quad_control }
     vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR [khr::fragment_shader_barycentric::NAME] {
         fragment_shader_barycentric
     }

@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use wavelift::{Compiler, Host};
+use wavelift::{Compiler, Host, Probes};
 use wavelift_capture::Capture;
 use wavelift_run::gpu::{Compiled, Options};
-use wavelift_tests::{Engine, corpus, validate, words};
+use wavelift_run::vulkan::{Binding, Descriptor, Device, vk};
+use wavelift_run::{debug, interp};
+use wavelift_tests::{Engine, Native, bytes, corpus, validate, with_device, words};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -48,6 +50,10 @@ impl Output {
     }
 }
 
+fn expected(case: &Path) -> Expected {
+    serde_json::from_slice(&std::fs::read(case.join("expect.json")).unwrap()).unwrap()
+}
+
 /// Runs `check` on each case of `group`, and lists all that fail.
 fn each_case(group: &str, check: impl Fn(&Path, &Capture) -> Result<(), String>) {
     let filter = std::env::var("WAVELIFT_CASE").unwrap_or_default();
@@ -65,8 +71,7 @@ fn gives_expected_results(group: &str, engine: Engine) {
     each_case(group, |case, capture| {
         let Some(results) = engine.try_run(capture).transpose()? else { return Ok(()) };
         let files = results.memory.result_files(&results.targets);
-        let expected: Expected = serde_json::from_slice(&std::fs::read(case.join("expect.json")).unwrap()).unwrap();
-        expected.outputs.iter().try_for_each(|output| {
+        expected(case).outputs.iter().try_for_each(|output| {
             let file = files.iter().find(|(name, _)| *name == format!("{}.bin", output.name));
             let (_, got) = file.ok_or_else(|| format!("{} was not written", output.name))?;
             output.check(got, &std::fs::read(case.join(&output.file)).unwrap())
@@ -93,6 +98,58 @@ fn gives_valid_modules(group: &str) {
     });
 }
 
+fn gives_valid_debug_modules(group: &str) {
+    each_case(group, |_, capture| {
+        capture.work.shaders().into_iter().try_for_each(|shader| {
+            let [plain, described] = [Probes::None, Probes::DebugInfo].map(|probes| {
+                let options = Options { probes, ..Options::default() };
+                Compiled::new(&mut Compiler::new(), &capture.memory, shader, &Host::default(), &options).unwrap().module
+            });
+            let options = wavelift_trace::Options { set: 3, ..Default::default() };
+            validate(&wavelift_trace::instrument(&plain.spirv, &options).map_err(|error| error.to_string())?.words)?;
+            validate(&described.spirv)
+        })
+    });
+}
+
+fn has_no_difference(group: &str) {
+    each_case(group, |_, capture| {
+        let verdict =
+            with_device(|device| debug::diff(device, capture, &Options::default(), interp::STEP_LIMIT, |_| {}));
+        match verdict.transpose().map_err(|error| error.to_string())? {
+            Some(debug::Verdict { difference: Some(difference), culprit, .. }) => {
+                Err(format!("{difference}: {culprit:?}"))
+            }
+            _ => Ok(()),
+        }
+    });
+}
+
+/// A driver may reorder arithmetic that is not `precise` when its steps are recorded, so the case's tolerance applies.
+#[test]
+fn instrumented_sources_give_unchanged_results() {
+    let seen = std::cell::RefCell::new(std::collections::HashSet::new());
+    each_case("aco-compute", |case, _| {
+        let (native, options) = (Native::load(case), wavelift_trace::Options { set: 0, binding: 40, results: false });
+        let compare = |device: &Device| {
+            let traced = wavelift_trace::instrument(&native.source, &options).unwrap();
+            let records = device.buffer(&bytes(&wavelift_trace::Request::thread([1, 0, 0]).buffer(1 << 16))).unwrap();
+            let whole = Descriptor::Buffer(&records, 0, records.size());
+            let extra = [Binding::new(options.set, options.binding, vk::DescriptorType::STORAGE_BUFFER, whole)];
+            let [plain, recorded] =
+                [&native.source, &traced.words].map(|module| native.run(device, module, &extra, 1).regions);
+            let trace = traced.map.decode(&words(&records.read().unwrap())).unwrap();
+            assert!(trace.matches == 1 && trace.steps.len() > 2, "{trace}");
+            let (outputs, exact) = (expected(case).outputs, Output::default());
+            plain.iter().zip(&recorded).try_for_each(|((name, wanted), (_, got))| {
+                outputs.iter().find(|output| output.name == *name).unwrap_or(&exact).check(got, wanted)
+            })
+        };
+        // The two wave sizes of a case mostly share their source.
+        if seen.borrow_mut().insert(native.source.clone()) { with_device(compare).unwrap_or(Ok(())) } else { Ok(()) }
+    });
+}
+
 macro_rules! groups {
     ($($module:ident $group:literal)*) => {$(
         mod $module {
@@ -101,6 +158,16 @@ macro_rules! groups {
             #[test]
             fn spirv_val() {
                 super::gives_valid_modules($group);
+            }
+
+            #[test]
+            fn debug_info_and_instrumenting() {
+                super::gives_valid_debug_modules($group);
+            }
+
+            #[test]
+            fn diff() {
+                super::has_no_difference($group);
             }
         }
     )*};

@@ -1,6 +1,13 @@
 //! Guest code from its bytes to its results.
 
+mod alu;
 mod corpus;
+mod debugger;
+mod draws;
+mod images;
+mod opcodes;
+mod piglit;
+mod stated;
 
 /// One test for each file in `asm`.
 mod asm {

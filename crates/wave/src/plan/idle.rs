@@ -153,7 +153,12 @@ impl Planner<'_> {
         let mut written = Set::NONE;
         let mut root = self.unwind(self.func.args(phi)[0], floor, &mut written)?;
         for edge in 1..self.func.args(phi).len() {
-            (self.unwind(self.func.args(phi)[edge], floor, &mut written)? == root).then_some(())?;
+            let mut other = self.unwind(self.func.args(phi)[edge], floor, &mut written)?;
+            // A register that is written before a construct and again in it has dropped its first merge there.
+            while other != root {
+                let (older, newer) = (root.min(other), root.max(other));
+                (root, other) = (older, self.unwind(newer, Value(newer.0 - 1), &mut written).filter(|&v| v < newer)?);
+            }
         }
         if root > start && self.func[root].op == Op::Phi {
             for edge in 1..self.func.args(root).len() {
@@ -263,7 +268,8 @@ impl Planner<'_> {
                 // A lane that skips the exit must not come round again with nothing to do, or it never leaves.
                 let leaves = !is_target || inner == id || (self.exec_phi(outer).is_some() && !region.may_idle);
                 require(region.escape >= target && leaves, branch, ESCAPES)?;
-                (idle.later, lanes, loops) = (Some((outer, later)), self.masks.union(lanes, later), loops + 1);
+                lanes = if self.can_leave_after(outer, id) { self.masks.union(lanes, later) } else { later };
+                (idle.later, loops) = (Some((outer, later)), loops + 1);
             }
             if is_target {
                 let marker = if self.func[edge].op == Op::Continue { construct.start } else { construct.end };
@@ -277,6 +283,18 @@ impl Planner<'_> {
             }
             inner = outer;
         }
+    }
+
+    /// Whether the loop `outer` can be left in the iteration that has just passed the branch `id`, without returning.
+    fn can_leave_after(&mut self, outer: ConstructId, id: ConstructId) -> bool {
+        let [from, to] = [self.columns.regions[id as usize].first, self.columns.regions[outer as usize].last];
+        let (outside, mut rest) = (rank(&self.func.constructs[outer as usize]), self.columns.events[from..to].iter());
+        let is_nested = self.func.constructs[id as usize].parent != Some(outer);
+        self.fuel = self.fuel.saturating_sub(if is_nested { 0 } else { (to - from) / 8 });
+        is_nested
+            || self.fuel == 0
+            || rest
+                .any(|&at| matches!(self.func[at].op, Op::Break | Op::Continue) && self.edge_rank(at) <= Some(outside))
     }
 
     /// Checks that from the end of construct `id` to the end of its arm, `idle` lanes neither act nor go past the rank `target`.

@@ -1,23 +1,20 @@
-//! The corpus's compute sources give the same results with and without instrumenting. `native.json` gives their bindings.
+//! Runs a corpus case's own `source.spv`, bound as its `native.json` says.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use wavelift_capture::Capture;
+use wavelift_capture::{Capture, Memory};
 use wavelift_isa::descriptor::{ImageDescriptor, ImageType, SamplerDescriptor};
 use wavelift_isa::format::Format;
 use wavelift_run::vulkan::vk::{self, DescriptorType as Kind};
 use wavelift_run::vulkan::{
     Binding, Buffer, BufferView, Descriptor, Device, Image, ImageUse, ImageView, SamplerUse, ShaderCode,
 };
-use wavelift_trace::{Options, Request, instrument};
 
-use crate::instrumented::trace_buffer;
-use crate::vulkan::{open, words};
-
-const OPTIONS: Options = Options { set: 0, binding: 40, results: false };
+use crate::words;
 
 fn number(value: &Value) -> u64 {
     value.as_u64().unwrap()
@@ -103,37 +100,46 @@ fn link(native: &Value, buffers: &BTreeMap<&str, Buffer>) -> Vec<u32> {
     words(&push)
 }
 
-fn json(case: &Path, name: &str) -> Value {
-    serde_json::from_slice(&fs::read(case.join(name)).unwrap()).unwrap()
+/// A compute case with a source.
+pub struct Native {
+    /// The source's SPIR-V.
+    pub source: Vec<u32>,
+    description: Value,
+    memory: Memory,
 }
 
-/// Equal, or within the case's own tolerance for floats: a driver may reorder arithmetic that is not `precise`, and
-/// does so differently when intermediate values are recorded.
-fn agree(rule: Option<&Value>, a: u32, b: u32) -> bool {
-    let [x, y] = [a, b].map(|bits| f64::from(f32::from_bits(bits)));
-    let close = |rule: &Value| (x - y).abs() <= rule["abs"].as_f64().unwrap() + rule["rel"].as_f64().unwrap() * x.abs();
-    a == b || rule.filter(|rule| rule["compare"] == "f32").is_some_and(close)
+/// What a run of a source gives.
+pub struct NativeRun {
+    /// Each region that was bound, by name.
+    pub regions: Vec<(String, Vec<u8>)>,
+    /// The least time on the device.
+    pub time: Option<Duration>,
+    /// The driver's time to make the pipeline.
+    pub pipeline_time: Duration,
 }
 
-fn check(device: &Device, case: &Path, native: &Value) {
-    let memory = Capture::load(&case.join("capture.json")).unwrap().memory;
-    let read = |region: &str| &memory.region(region).unwrap().bytes;
-    let [listed, pointers] = ["bindings", "pointers"].map(|key| native[key].as_array().unwrap());
-    let regions = listed.iter().chain(pointers).filter_map(|item| item["region"].as_str());
-    let mut buffers = BTreeMap::new();
-    regions.for_each(|name| _ = buffers.entry(name).or_insert_with(|| device.buffer(read(name)).unwrap()));
-    let sampler = device.sampler(&SamplerDescriptor::default().to_vulkan(), SamplerUse::default()).unwrap();
-    let records = trace_buffer(device, Request::thread([1, 0, 0]), 1 << 16);
+impl Native {
+    /// Reads the case in a folder.
+    pub fn load(case: &Path) -> Self {
+        let description: Value = serde_json::from_slice(&fs::read(case.join("native.json")).unwrap()).unwrap();
+        let source = words(&fs::read(case.join(text(&description["spirv"]))).unwrap());
+        Self { source, description, memory: Capture::load(case).unwrap().memory }
+    }
 
-    let run = |module: &[u32]| {
-        buffers.iter().for_each(|(name, buffer)| buffer.write(0, read(name)).unwrap());
+    /// Runs `module`, which is the source or a form of it that also binds `extra`, `repeats` times.
+    pub fn run(&self, device: &Device, module: &[u32], extra: &[Binding<'_>], repeats: u32) -> NativeRun {
+        let (native, read) = (&self.description, |region: &str| &self.memory.region(region).unwrap().bytes);
+        let [listed, pointers] = ["bindings", "pointers"].map(|key| native[key].as_array().unwrap());
+        let regions = listed.iter().chain(pointers).filter_map(|item| item["region"].as_str());
+        let mut buffers = BTreeMap::new();
+        regions.for_each(|name| _ = buffers.entry(name).or_insert_with(|| device.buffer(read(name)).unwrap()));
+        let sampler = device.sampler(&SamplerDescriptor::default().to_vulkan(), SamplerUse::default()).unwrap();
         let push = link(native, &buffers);
         let buffer = |binding: &Value| buffers.get(binding["region"].as_str()?);
         let images: Vec<_> =
             listed.iter().map(|b| b.get("view").map(|_| image(device, b, read(text(&b["region"]))))).collect();
         let views: Vec<_> = listed.iter().zip(&images).map(|(b, image)| view(b, image.as_ref(), buffer(b))).collect();
-        let whole = Descriptor::Buffer(&records, 0, records.size());
-        let mut bindings = vec![Binding::new(OPTIONS.set, OPTIONS.binding, Kind::STORAGE_BUFFER, whole)];
+        let mut bindings = extra.to_vec();
         for (item, view) in listed.iter().zip(&views) {
             let descriptor = match (view, buffer(item)) {
                 (View::Image(view), _) if kind(item) == Kind::COMBINED_IMAGE_SAMPLER => {
@@ -152,43 +158,16 @@ fn check(device: &Device, case: &Path, native: &Value) {
                 None => bindings.push(Binding::new(set, binding, kind(item), descriptor)),
             }
         }
-        let arguments = device.arguments(&bindings, &push).unwrap();
-        arguments
-            .compute_pipeline(&ShaderCode::compute(module))
-            .unwrap()
-            .dispatch(triple(&native["dispatch"]))
-            .unwrap();
+
+        let (arguments, start) = (device.arguments(&bindings, &push).unwrap(), Instant::now());
+        let (pipeline, pipeline_time) =
+            (arguments.compute_pipeline(&ShaderCode::compute(module)).unwrap(), start.elapsed());
+        let time = (0..repeats).filter_map(|_| pipeline.dispatch(triple(&native["dispatch"])).unwrap()).min();
         let images = listed
             .iter()
             .zip(&images)
             .filter_map(|(item, image)| Some((item["region"].as_str()?, image.as_ref()?.read().unwrap())));
-        buffers.iter().map(|(&name, buffer)| (name, buffer.read().unwrap())).chain(images).collect::<Vec<_>>()
-    };
-    let source = words(&fs::read(case.join(text(&native["spirv"]))).unwrap());
-    let traced = instrument(&source, &OPTIONS).unwrap();
-    let expect = json(case, "expect.json");
-    for ((region, plain), (_, instrumented)) in run(&source).iter().zip(run(&traced.words)) {
-        let rule = expect["outputs"].as_array().unwrap().iter().find(|output| output["name"] == *region);
-        let mut pairs = words(plain).into_iter().zip(words(&instrumented));
-        assert_eq!(pairs.find(|&(a, b)| !agree(rule, a, b)), None, "{region} of {}", case.display());
+        let regions = buffers.iter().map(|(&name, buffer)| (name, buffer.read().unwrap())).chain(images);
+        NativeRun { regions: regions.map(|(name, bytes)| (name.to_owned(), bytes)).collect(), time, pipeline_time }
     }
-    let trace = traced.map.decode(&words(&records.read().unwrap())).unwrap();
-    assert!(trace.matches == 1 && trace.steps.len() > 2, "{}: {trace}", case.display());
-}
-
-#[test]
-fn compute_sources_give_unchanged_results() {
-    let Some(corpus) = std::env::var_os("WAVELIFT_CORPUS") else {
-        return eprintln!("skipped compute_sources_give_unchanged_results: WAVELIFT_CORPUS is not set");
-    };
-    let Some(device) = open() else { return };
-    let mut seen = std::collections::HashSet::new();
-    for case in Path::new(&corpus).join("aco-compute").read_dir().unwrap() {
-        let case = case.unwrap().path();
-        // The two wave sizes of a case mostly share their source.
-        if seen.insert(fs::read(case.join("source.spv")).unwrap()) {
-            check(&device, &case, &json(&case, "native.json"));
-        }
-    }
-    assert!(!seen.is_empty());
 }

@@ -3,6 +3,8 @@
 //! A target panics when it finds a fault, and otherwise names what became of the input, for the tally.
 
 mod assembler;
+mod files;
+mod garbage;
 mod graphs;
 mod nests;
 mod program;
@@ -44,6 +46,12 @@ pub const TARGETS: &[Target] = &[
     on_captures!("graphs-interp", random_graph, |capture| compare(capture, INTERPRETERS), 500),
     on_captures!("nests-interp", random_nest, |capture| compare(capture, INTERPRETERS), 500),
     on_captures!("proof", |seed: u64| random_nest(!seed), proof, 150),
+    Target { name: "garbage", run: garbage::garbage, capture: Some(garbage::random_shader), quick: 1000 },
+    Target { name: "captures", run: files::captures, capture: None, quick: 300 },
+    Target { name: "code-objects", run: files::code_objects, capture: None, quick: 200 },
+    Target { name: "modules", run: files::modules, capture: None, quick: 200 },
+    Target { name: "traces", run: files::traces, capture: None, quick: 300 },
+    Target { name: "caches", run: files::caches, capture: None, quick: 100 },
 ];
 
 /// What rules out the per-lane plan for the shader of `capture`.

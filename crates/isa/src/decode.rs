@@ -276,6 +276,14 @@ impl Inst {
         if !self.plainly_valid(row) {
             self.check_operands(format, row, wave)?;
         }
+        let scalars = match self.op {
+            Opcode::v_writelane_b32 => &self.src[..2],
+            Opcode::v_readlane_b32 | Opcode::v_permlane16_b32 | Opcode::v_permlanex16_b32 => &self.src[1..],
+            _ => &[],
+        };
+        if let Some(source) = scalars.iter().find(|&&source| source.is_vgpr() || source == Operand::LDS_DIRECT) {
+            return Err(DecodeError::Operand(self.op, source.0));
+        }
         self.invalid_field(format, row).map_or(Ok(()), |name| Err(DecodeError::Field(self.op, name)))
     }
 

@@ -167,6 +167,14 @@ impl Lifter {
             }
             let mut func = self.passes.simplify(&mut self.builder, &self.twins.late, &mut self.masks, options.literal);
             func.pcs.clone_from(&self.code.pcs);
+            if !matches!(state.stage, Stage::Compute(_))
+                && let Some(at) =
+                    func.insts.iter().position(|inst| matches!(inst.op, Op::LdsLoad | Op::LdsStore | Op::LdsAtomic))
+            {
+                return Err(self
+                    .code
+                    .error(func.origins[at] as usize, Cause::Refused("only a compute shader has LDS")));
+            }
             self.survey.settle(&mut func);
             check(&func);
             let mut program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);

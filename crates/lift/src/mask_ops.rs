@@ -50,6 +50,11 @@ impl Wave<'_> {
             s_cmp_eq_u32 | s_cmp_lg_u32 | s_cmp_eq_u64 | s_cmp_lg_u64 | s_cmp_eq_i32 | s_cmp_lg_i32 => {
                 return self.compare_masks(inst);
             }
+            v_readlane_b32 | v_readfirstlane_b32 if !inst.src[0].is_vgpr() => {
+                let value = self.source_words(inst, &mut self.exec())[0];
+                let value = self.b.op2(Op::ReadFirst, self.exec(), value);
+                self.write(inst.dst, value);
+            }
             v_readlane_b32 => {
                 let lane = self.read(inst, inst.src[1], Ty::B32);
                 let value = self.read_lane(self.all_lanes(inst.src[0]), lane);
@@ -64,6 +69,11 @@ impl Wave<'_> {
                 let lane = self.b.and(lane, self.state.wave_size.lanes() - 1);
                 let value = self.b.op3(Op::WriteLane, self.all_lanes(inst.dst), scalar, lane);
                 self.write_lanes(Value::TRUE, inst.dst, value);
+            }
+            s_xor_b32 | s_xor_b64
+                if [inst.dst, inst.src[0], inst.src[1]].iter().all(|operand| operand.0 < Operand::M0.0) =>
+            {
+                self.exclusive_or(inst);
             }
             op => return bitwise(op).map(|function| self.bitwise(inst, function)).is_some(),
         }
@@ -158,6 +168,21 @@ impl Wave<'_> {
             self.write_bits(inst, Operand::EXEC_LO, result);
         }
         self.set_scc_nonzero(inst, result);
+    }
+
+    /// Three of these swap two registers, and a mask must come out of that as a mask.
+    fn exclusive_or(&mut self, inst: &Inst) {
+        let sources = [0, 1].map(|index| self.source_bits(inst, inst.src[index]));
+        let [a, b, result] = self.last_xor;
+        let other = |known| [(a, b), (b, a)].into_iter().find(|pair| pair.0 == known).map(|pair| pair.1);
+        let undone =
+            [0, 1].into_iter().find(|&index| sources[index] == result).and_then(|index| other(sources[1 - index]));
+        if let Some(bits) = undone.filter(|bits| !self.b.literal && bits.iter().all(|&half| self.b.is_visible(half))) {
+            self.write_bits(inst, inst.dst, bits);
+            return self.set_scc_nonzero(inst, bits);
+        }
+        self.bitwise(inst, Bitwise { op: Logic::Xor, swapped: false, inverted: false });
+        self.last_xor = [sources[0], sources[1], self.source_bits(inst, inst.dst)];
     }
 
     fn whole_quads(&mut self, inst: &Inst) {

@@ -8,10 +8,13 @@ mod scalar;
 mod share;
 
 use smallvec::SmallVec;
+use wavelift_ir::reduce::Combiner;
 use wavelift_ir::{Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::format::Format;
 use wavelift_isa::memory::Access;
-use wavelift_isa::{Class, Data, Family, Inst, Opcode, Operand, Part, Ty as OperandTy};
+use wavelift_isa::{AtomicOp, Class, Data, Family, Inst, Opcode, Operand, Part, Ty as OperandTy};
+
+use wavelift_wave::electorate;
 
 use crate::Cause;
 use crate::error::Lifted;
@@ -54,6 +57,21 @@ impl<'a> Place<'a> {
     fn new(space: Space, operands: &'a [Value]) -> Self {
         Self { space, operands, access: Access::default() }
     }
+}
+
+/// How the data of several such atomics make that of one.
+fn combiner(op: AtomicOp) -> Option<Combiner> {
+    Combiner::of_op(match op {
+        AtomicOp::Add | AtomicOp::Sub => Op::Add,
+        AtomicOp::And => Op::And,
+        AtomicOp::Or => Op::Or,
+        AtomicOp::Xor => Op::Xor,
+        AtomicOp::UMin => Op::MinU,
+        AtomicOp::UMax => Op::MaxU,
+        AtomicOp::SMin => Op::MinS,
+        AtomicOp::SMax => Op::MaxS,
+        _ => return None,
+    })
 }
 
 /// The size of a load or store as an operation's `aux`, and the number of its words.
@@ -176,10 +194,25 @@ impl Wave<'_> {
         (0..count as u32).map(|index| self.b.new_word(result, index, bits)).collect()
     }
 
+    /// Offers the atomic that gave the unused `word` to be spread over lanes, if all those lanes can write memory.
+    fn note_blind_atomic(&mut self, word: Value, op: AtomicOp) {
+        if let Some(voters) = electorate(self.b, self.exec(), self.state.wave_size.lanes())
+            && let Some([atomic, ..]) =
+                self.b.matches(word, Op::Extract).filter(|args| self.b[args[0]].op != Op::ScratchAtomic)
+            && let [voters, covered] = [voters, self.covered].map(|mask| self.masks.of(self.b, mask))
+            && self.masks.within(voters, covered)
+        {
+            self.masks.blind_atomics.extend(combiner(op).map(|combiner| (atomic, combiner)));
+        }
+    }
+
     /// Writes what an access read to the instruction's registers, or to LDS at the offset `lds`.
     #[inline]
     fn deliver(&mut self, inst: &Inst, words: &[Value], lds: Option<i32>) -> Lifted {
         let Class::Load(data, part) = inst.op.row().class else {
+            if let (Class::Atomic(op, 1), &[word], true) = (inst.op.row().class, words, inst.dst.is_none()) {
+                self.note_blind_atomic(word, op);
+            }
             self.write_words(inst.dst, words);
             return Ok(());
         };

@@ -83,6 +83,8 @@ pub(crate) struct Wave<'a> {
     pub launched: Value,
     pub covered: Value,
     pub mode: Mode,
+    /// The halves of the operands and of the result of the last `s_xor` of registers.
+    pub last_xor: [[Value; 2]; 3],
     /// The set of EXEC.
     active: Set,
     /// A set that is known to have a lane.
@@ -113,6 +115,7 @@ impl<'a> Wave<'a> {
             launched,
             covered,
             mode,
+            last_xor: [[Value::ZERO; 2]; 3],
             active: Set::ALL,
             witness: Set::ALL,
             joins,

@@ -11,6 +11,7 @@ mod expression;
 mod native;
 pub mod piglit;
 mod script;
+mod shapes;
 mod tools;
 
 pub use dispatch::{CODE_ADDRESS, Dispatch};
@@ -19,6 +20,7 @@ pub use encodings::every_opcode_number;
 pub use engine::{Engine, Results, agree, expect, with_device};
 pub use native::{Native, NativeRun};
 pub use script::{check, check_file};
+pub use shapes::Shape;
 pub use tools::{assemble, corpus, skip, validate};
 
 /// The little-endian bytes of `words`.

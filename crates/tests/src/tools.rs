@@ -39,7 +39,7 @@ pub fn assemble(text: &str, arch: Arch, wave: WaveSize) -> Option<Vec<u8>> {
 
 /// What `spirv-val` has against a module for Vulkan 1.2 or, if it is SPIR-V 1.6, for 1.3.
 pub fn validate(spirv: &[u32]) -> Result<(), String> {
-    let environment = if spirv[1] >= 0x1_0600 { "vulkan1.3" } else { "vulkan1.2" };
+    let environment = if spirv.get(1) >= Some(&0x1_0600) { "vulkan1.3" } else { "vulkan1.2" };
     match pipe(Command::new("spirv-val").args(["--target-env", environment, "-"]), &crate::bytes(spirv)) {
         Some(Err(complaint)) if is_old_validator() => {
             skip(format_args!("spirv-val is older than 2025: {complaint}"));
@@ -52,7 +52,10 @@ pub fn validate(spirv: &[u32]) -> Result<(), String> {
 
 fn is_old_validator() -> bool {
     let version = Command::new("spirv-val").arg("--version").output().unwrap().stdout;
-    String::from_utf8_lossy(&version).split_whitespace().nth(1).is_some_and(|version| version < "v2025")
+    String::from_utf8_lossy(&version)
+        .split_whitespace()
+        .nth(1)
+        .is_some_and(|version| version.trim_start_matches('v') < "2025")
 }
 
 /// The cases in a group of the corpus that `WAVELIFT_CORPUS` names; none without it.

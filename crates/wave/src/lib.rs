@@ -5,6 +5,7 @@
 
 mod compact;
 mod demand;
+mod election;
 mod masks;
 mod phis;
 mod plan;
@@ -17,6 +18,7 @@ use wavelift_ir::probe::Source;
 use wavelift_ir::{Func, Value};
 
 pub use compact::Late;
+pub use election::electorate;
 pub use masks::Masks;
 pub use phis::tested_mask;
 pub use sets::{Atom, Logic, Set, Sets};
@@ -80,11 +82,14 @@ pub struct Passes {
 }
 
 impl Passes {
-    /// Replaces the reductions and scans in the lifter's output by one operation each.
+    /// Replaces the reductions and scans in the lifter's output by one operation each, and undoes elections.
     #[inline]
     pub fn raise(&mut self, lifted: &mut Func, masks: &mut Masks, launch: Launch) {
         if let Some(first) = masks.first_shuffle {
             self.reductions.run(lifted, first, masks, launch);
+        }
+        while let Some((atomic, combiner)) = masks.blind_atomics.pop() {
+            election::spread(lifted, masks, atomic, combiner, launch.lanes);
         }
     }
 

@@ -4,6 +4,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use wavelift_ir::reduce::Combiner;
 use wavelift_ir::{Builder, ConstructId, Func, Op, Value};
 
 use crate::sets::{Atom, Logic, Set, Sets};
@@ -43,6 +44,8 @@ pub struct Masks {
     pub(crate) second_edges: Vec<Option<Set>>,
     /// No `Shuffle` comes before this value. `None` while there is none.
     pub first_shuffle: Option<Value>,
+    /// The atomics whose old value is unused and whose order does not matter, with how their data combines.
+    pub blind_atomics: Vec<(Value, Combiner)>,
 }
 
 impl Deref for Masks {
@@ -71,7 +74,20 @@ pub(crate) fn grown<T: Clone>(column: &mut Vec<T>, index: usize, fill: T) -> &mu
 impl Masks {
     /// Forgets everything, keeping the memory.
     pub fn reset(&mut self) {
-        let Self { sets, known, tracked, holders, atoms, loops, quads, revisited, second_edges, first_shuffle } = self;
+        let Self {
+            sets,
+            known,
+            tracked,
+            holders,
+            atoms,
+            loops,
+            quads,
+            revisited,
+            second_edges,
+            first_shuffle,
+            blind_atomics,
+        } = self;
+        blind_atomics.clear();
         sets.reset();
         known.clear();
         known.extend([Set::NONE, Set::NONE, Set::ALL]);

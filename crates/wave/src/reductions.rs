@@ -178,11 +178,22 @@ fn combine(combiner: Combiner, a: Held, b: Held) -> Held {
 
 /// Floats depend on the order of their terms, which is fixed in compute. Elsewhere the rasteriser chooses it, but a
 /// host cannot combine the lanes that it did not launch, so their terms must be neutral.
-fn can_raise(func: &Func, masks: &mut Masks, launch: Launch, mut source: Value, combiner: Combiner) -> bool {
+fn can_raise(func: &Func, masks: &mut Masks, launch: Launch, source: Value, combiner: Combiner) -> bool {
     if launch.stage == StageKind::Compute {
         return !combiner.op().is(Traits::FLOAT);
     }
-    let others = masks.without(Set::ALL, launch.launched);
+    is_neutral_outside(func, masks, source, launch.launched, combiner)
+}
+
+/// Whether the terms in `source` change nothing but in `lanes`.
+pub(crate) fn is_neutral_outside(
+    func: &Func,
+    masks: &mut Masks,
+    mut source: Value,
+    lanes: Set,
+    combiner: Combiner,
+) -> bool {
+    let others = masks.without(Set::ALL, lanes);
     for _ in 0..4 {
         let Some([mask, new, old]) = func.matches(source, Op::Merge).or(func.matches(source, Op::Select)) else {
             break;
@@ -194,5 +205,5 @@ fn can_raise(func: &Func, masks: &mut Masks, launch: Launch, mut source: Value, 
             () => return false,
         };
     }
-    func.as_u32(source).is_some_and(|bits| combiner.is_neutral(bits))
+    source != Value::UNDEF && func.as_u32(source).is_some_and(|bits| combiner.is_neutral(bits))
 }

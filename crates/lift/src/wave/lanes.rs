@@ -2,7 +2,7 @@
 
 use wavelift_ir::{Class, Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::{Inst, Operand, Ty as OperandTy};
-use wavelift_wave::{Logic, tested_mask};
+use wavelift_wave::{Logic, electorate, tested_mask};
 
 use super::Wave;
 use super::twins::{Part, Piece};
@@ -92,7 +92,8 @@ impl Wave<'_> {
     /// Whether a mask has any lane.
     #[inline]
     pub fn any(&mut self, mask: Value) -> Value {
-        self.b.op1(Op::Any, mask)
+        let voters = electorate(self.b, mask, self.state.wave_size.lanes()).filter(|_| !self.b.literal);
+        self.b.op1(Op::Any, voters.unwrap_or(mask))
     }
 
     /// Whether VCC or EXEC is empty.

@@ -5,6 +5,7 @@ mod corpus;
 mod debugger;
 mod draws;
 mod images;
+mod limits;
 mod opcodes;
 mod piglit;
 mod stated;

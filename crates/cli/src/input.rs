@@ -66,6 +66,7 @@ fn subgroup_size(text: &str) -> Result<u32, &'static str> {
     text.parse().ok().filter(is_valid).ok_or("it must be a power of two from 4 to 128")
 }
 
+#[allow(clippy::large_enum_variant, reason = "a command has one")]
 pub enum Input {
     Capture(Capture),
     CodeObject(CodeObject),

@@ -16,6 +16,7 @@ use crate::wave::{Wave, slot};
 
 /// Which of the guest's registers a shader shows to a debugger.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub enum Probes {
     /// None, at no cost.
     #[default]

@@ -141,7 +141,7 @@ impl Writer<'_> {
     pub fn pack_toward_zero(&mut self, pair: [Id; 2]) -> Id {
         let arguments = pair.map(|id| (Type::F32, id));
         if self.keep_half_denormals() {
-            return self.call(("pack and correct", 0), Type::U32, arguments, Module::pack_and_correct);
+            return self.call(("cut and pack", 0), Type::U32, arguments, Module::cut_and_pack);
         }
         self.call(("pack halves", 0), Type::U32, arguments, |module, pair| {
             let [low, high] = pair.map(|value| module.half_toward_zero(value));
@@ -160,14 +160,13 @@ impl Writer<'_> {
     #[inline]
     pub fn convert(&mut self, id: Id, from: Type, to: Ty) -> Id {
         let ty = self.type_of(to, Kind::Float);
-        let id = if from == ty {
-            id
-        } else {
-            // Precise, or a driver may drop a narrowing that is widened again.
-            let id = self.op(S::FConvert, ty, &[id]);
-            self.precise(id)
-        };
-        if to == Ty::F16 && ty == Type::F32 { self.round_to_half(id) } else { id }
+        // NVIDIA's driver drops a narrowing that is widened again, precise or not, so a half is rounded beforehand.
+        let id = if to == Ty::F16 && from == Type::F32 { self.round_to_half(id) } else { id };
+        if from == ty {
+            return id;
+        }
+        let id = self.op(S::FConvert, ty, &[id]);
+        self.precise(id)
     }
 }
 
@@ -242,23 +241,30 @@ impl Module {
         })
     }
 
-    /// Lets the host round either way, and steps back the halves that grew. A third of the work of doing it by hand.
-    fn pack_and_correct(&mut self, pair: [Id; 2]) -> Id {
-        let [floats, words] = [Type::F32.vector(2), Type::U32.vector(2)];
+    /// Cuts both floats down to halves and only then packs them, which is exact however the host rounds.
+    fn cut_and_pack(&mut self, pair: [Id; 2]) -> Id {
+        let [floats, words, truths] = [Type::F32, Type::U32, Type::BOOL].map(|ty| ty.vector(2));
+        let mut both = |ty: Type, bits: u32| {
+            let one = self.constant(ty, bits.into());
+            self.shared_constant(S::ConstantComposite, ty.vector(2), &[one, one])
+        };
+        let (kept, units) = (both(Type::U32, !0x1fff), 16_777_216.0);
+        let [lowest, highest, up, down, least, infinity] =
+            [-65504.0, 65504.0, units, 1.0 / units, 1024.0 / units, f32::INFINITY]
+                .map(|float| both(Type::F32, float.to_bits()));
         let pair = self.op(S::CompositeConstruct, floats, &pair);
-        let packed = self.glsl(Glsl::PackHalf2x16, Type::U32, &[pair]);
-        let back = self.glsl(Glsl::UnpackHalf2x16, floats, &[packed]);
-        let magnitudes = [self.precise(back), pair].map(|id| self.glsl(Glsl::FAbs, floats, &[id]));
-        let grew = self.op(S::FOrdGreaterThan, Type::BOOL.vector(2), &magnitudes);
-        let [steps, none] = [[1, 1 << 16], [0, 0]].map(|steps| {
-            let steps = steps.map(|step| self.const_u32(step));
-            self.shared_constant(S::ConstantComposite, words, &steps)
+        let bits = self.op(S::Bitcast, words, &[pair]);
+        let cut = self.op(S::BitwiseAnd, words, &[bits, kept]);
+        let cut = self.op(S::Bitcast, floats, &[cut]);
+        let normal = self.glsl(Glsl::FClamp, floats, &[cut, lowest, highest]);
+        let scaled = self.arithmetic(S::FMul, floats, pair, up);
+        let whole = self.glsl(Glsl::Trunc, floats, &[scaled]);
+        let (denormal, size) = (self.arithmetic(S::FMul, floats, whole, down), self.glsl(Glsl::FAbs, floats, &[pair]));
+        let halves = [(infinity, normal), (least, denormal)].into_iter().fold(pair, |other, (bound, within)| {
+            let is_below = self.op(S::FOrdLessThan, truths, &[size, bound]);
+            self.op(S::Select, floats, &[is_below, within, other])
         });
-        let steps = self.op(S::Select, words, &[grew, steps, none]);
-        (0..2).fold(packed, |word, index| {
-            let step = self.op(S::CompositeExtract, Type::U32, &[steps, index]);
-            self.op(S::ISub, Type::U32, &[word, step])
-        })
+        self.glsl(Glsl::PackHalf2x16, Type::U32, &[halves])
     }
 
     /// The bits of the half that the 32-bit float `a` rounds to toward zero.

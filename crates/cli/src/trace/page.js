@@ -95,7 +95,9 @@ function show(to, remark = "") {
 function runToNan() {
   /** @param {number} index */
   const firstIn = (index) =>
-    steps.findIndex((step) => step.is_float && step.writes.some(({ values }) => Number.isNaN(asFloat(values[index] ?? 0))));
+    steps.findIndex(
+      (step) => step.is_float && step.writes.some(({ values }) => Number.isNaN(asFloat(values[index] ?? 0))),
+    );
   const others = Array.from({ length: lanes }, (_, index) => [firstIn(index), index]).filter(([at]) => at >= 0);
   const found = others.find(([, index]) => index === lane) ?? others.sort(([a], [b]) => a - b)[0];
   if (!found) return show(position, ". No float result is a NaN.");

@@ -2,6 +2,7 @@
 
 mod batch;
 mod compile;
+mod debugger;
 mod disasm;
 mod inspect;
 mod run;

@@ -72,7 +72,7 @@ impl Lowering<'_> {
         op: AtomicOp,
         is_wide: bool,
         data: &[Value],
-        native: &mut dyn FnMut(&mut Self, Value, AtomicOp, &[Value]) -> Words,
+        native: &mut impl FnMut(&mut Self, Value, AtomicOp, &[Value]) -> Words,
     ) -> Words {
         use AtomicOp::*;
         if matches!(op, Swap | CmpSwap | Add | Sub | SMin | UMin | SMax | UMax | And | Or | Xor) {

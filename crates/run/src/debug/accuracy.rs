@@ -56,21 +56,24 @@ impl Accuracy {
             Self::Within { relative, floor } => (relative, floor),
             Self::Open => return true,
         };
+        // A denormal that a host keeps may be a step on the way, and an output modifier may multiply it by 4.
         let is_near = |[got, wanted]: [f32; 2], tiny: f32| {
             let bound = slack + relative * wanted.abs().max(floor);
-            let are_tiny = got.abs() < tiny && wanted.abs() < tiny;
-            got == wanted || are_tiny || (got - wanted).abs() <= bound || (got.is_nan() && wanted.is_nan())
+            got == wanted || (got - wanted).abs() <= bound.max(tiny) || (got.is_nan() && wanted.is_nan())
         };
         let floats = [got, wanted].map(f32::from_bits);
         let half = |shift: u32| [got, wanted].map(|word| f16::from_bits((word >> shift) as u16).to_f32());
+        let tiny_half = |pair: [f32; 2]| {
+            Some(f16::MIN_POSITIVE.to_f32()).filter(|&least| pair.iter().all(|half| half.abs() < least)).unwrap_or(0.0)
+        };
         match shape {
             _ if got == wanted => true,
             Shape::Bits => false,
             Shape::Unknown if floats.iter().all(|float| float.abs() < f32::MIN_POSITIVE) => {
                 slack > 0.0 || floats[0] == floats[1]
             }
-            Shape::Single | Shape::Unknown => is_near(floats, f32::MIN_POSITIVE),
-            Shape::Halves => [0, 16].into_iter().all(|shift| is_near(half(shift), f16::MIN_POSITIVE.to_f32())),
+            Shape::Single | Shape::Unknown => is_near(floats, 4.0 * f32::MIN_POSITIVE),
+            Shape::Halves => [0, 16].into_iter().all(|shift| is_near(half(shift), tiny_half(half(shift)))),
             Shape::DoubleLow => self != Self::Exact,
             Shape::DoubleHigh => {
                 (is_open_double(got) && is_open_double(wanted) && got << 2 >> 31 == wanted << 2 >> 31)

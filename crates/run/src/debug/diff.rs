@@ -19,8 +19,8 @@ use crate::gpu::{self, Prepared};
 use crate::interp::{self, lanes_of, observe};
 use crate::vulkan::Device;
 
-/// What a target may differ by once its inputs are the same: the depth, and the conversion of an export.
-const TARGETS: Accuracy = Accuracy::Within { relative: 1.0 / 65536.0, floor: 1.0 };
+/// What a colour may differ by once its inputs are the same, through the conversion of its export.
+const COLORS: Accuracy = Accuracy::Within { relative: 1.0 / 65536.0, floor: 1.0 };
 
 /// The first place where the engines' results differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,9 +90,10 @@ fn first_difference(
         })
     });
     let in_target = |name: String, channels: usize, [a, b]: [&[f32]; 2]| {
+        let accuracy = if channels == 1 { Accuracy::INTERPOLATED } else { COLORS };
         let pairs = a.iter().zip(b).map(|(a, b)| [b.to_bits(), a.to_bits()]);
         let (at, [device, interpreter]) =
-            pairs.enumerate().find(|&(_, pair)| !TARGETS.accepts(Shape::Single, pair, 0.0))?;
+            pairs.enumerate().find(|&(_, pair)| !accuracy.accepts(Shape::Single, pair, 0.0))?;
         let (pixel, width) = (at / channels, ours.1.width as usize);
         let place = format!("channel {} of {name} at pixel {},{}", at % channels, pixel % width, pixel / width);
         Some(Difference { place, interpreter, device })

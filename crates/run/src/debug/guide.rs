@@ -175,8 +175,9 @@ impl Wave {
             let mut next =
                 |probe: Probe| self.queues[lane].get_mut(&(origin << Probe::BITS | probe.imm()))?.pop_front();
             let own = sight.word(lane);
-            let bits =
-                [false, true].map(|upper| register.is_scalar().then(|| next(Probe::Mask(register.0, upper))).flatten());
+            let bits = [false, true].map(|upper| {
+                (register.is_scalar() && !is_input).then(|| next(Probe::Mask(register.0, upper))).flatten()
+            });
             let pair = match (next(sight.probe), bits[lane / 32]) {
                 _ if !register.is_vgpr() && !self.shares_scalars => continue,
                 (Some(word), _) => [word, own],

@@ -1,8 +1,8 @@
 //! The device's time and the driver's on our modules, against each case's own source: `gpu-time CASE...`.
 //!
-//! Each case gets a process of its own, since drivers remember what they have compiled.
+//! Each case gets processes of its own, since drivers remember what they have compiled.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use wavelift::WaveSize;
 use wavelift_capture::Capture;
@@ -10,6 +10,7 @@ use wavelift_run::gpu;
 use wavelift_run::vulkan::{Device, Options};
 use wavelift_tests::{Dispatch, Native, bytes};
 
+const PROCESSES: u32 = 3;
 const REPEATS: u32 = 40;
 
 /// Prints the plan, and the seconds of the pipeline and of a dispatch, ours before the source's.
@@ -37,13 +38,13 @@ fn main() {
     for case in &cases {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--one", case]).envs([("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")]);
-        let output = command.output().unwrap();
-        let text = String::from_utf8_lossy(&output.stdout);
-        let numbers: Vec<f64> = text.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-        let [pipeline, its_pipeline, time, its_time] = numbers[..] else {
-            println!("{case}: {}", String::from_utf8_lossy(&output.stderr));
-            continue;
+        let outputs: Vec<_> =
+            (0..PROCESSES).map(|_| command.stderr(Stdio::inherit()).output().unwrap().stdout).collect();
+        let texts: Vec<_> = outputs.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
+        let least = |index| {
+            texts.iter().filter_map(|text| text.split_whitespace().nth(index)?.parse().ok()).fold(f64::NAN, f64::min)
         };
+        let ([pipeline, its_pipeline, time, its_time], text) = ([1, 2, 3, 4].map(least), &texts[0]);
         let (plan, ratio) = (text.split(' ').next().unwrap_or(""), [pipeline / its_pipeline, time / its_time]);
         let (pipeline, time) = (1e3 * pipeline, 1e6 * time);
         println!(

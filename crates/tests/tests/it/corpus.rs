@@ -151,9 +151,9 @@ fn instrumented_sources_give_unchanged_results() {
 }
 
 macro_rules! groups {
-    ($($module:ident $group:literal)*) => {$(
+    ($($module:ident $group:literal $flat:ident $engine:ident;)*) => {$(
         mod $module {
-            groups!(@runs $group: literal Literal interp Interp vulkan Vulkan vulkan_dispatcher VulkanDispatcher);
+            groups!(@runs $group: literal Literal interp Interp vulkan Vulkan $flat $engine);
 
             #[test]
             fn spirv_val() {
@@ -179,4 +179,10 @@ macro_rules! groups {
     )*};
 }
 
-groups!(aco_compute "aco-compute" aco_draw "aco-draw" asm "asm" llvm "llvm");
+// As a dispatcher, a kernel with hundreds of spills takes lavapipe many minutes to compile.
+groups! {
+    aco_compute "aco-compute" vulkan_dispatcher VulkanDispatcher;
+    aco_draw "aco-draw" vulkan_dispatcher VulkanDispatcher;
+    asm "asm" vulkan_dispatcher VulkanDispatcher;
+    llvm "llvm" interp_dispatcher InterpDispatcher;
+}

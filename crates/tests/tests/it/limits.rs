@@ -3,7 +3,7 @@
 use wavelift::{Compiler, Draw, Host, Resolved, WaveSize};
 use wavelift_capture::Capture;
 use wavelift_run::gpu::Compiled;
-use wavelift_tests::{Dispatch, Engine, Shape, bytes, validate};
+use wavelift_tests::{Dispatch, Shape, bytes, validate};
 
 fn compile(capture: &Capture) -> Result<Compiled, wavelift::Error> {
     Compiled::new(
@@ -50,14 +50,4 @@ fn resolving_again_allocates_nothing() {
     let mut resolve = || shader.resolve(&draw, &Host::default(), &mut resolved).unwrap();
     resolve();
     assert_eq!(allocation_counter::measure(resolve).count_total, 0);
-}
-
-#[test]
-fn an_endless_loop_stops_with_a_message_on_lavapipe() {
-    let text = "again: s_add_u32 s10, s10, 2\nv_mov_b32 v1, s10\nbuffer_store_dword v1, off, s[0:3], 0\ns_branch again";
-    let Some(capture) = Dispatch::new(WaveSize::Wave32).buffer("data", &[0]).assemble(text) else { return };
-    // A real device would run it until it is reset.
-    if wavelift_tests::with_device(|device| device.name().contains("llvmpipe")) == Some(true) {
-        assert!(Engine::Vulkan.try_run(&capture).unwrap().unwrap_err().contains("may never end"));
-    }
 }

@@ -123,6 +123,10 @@ fn conversions() {
         v_cvt_f16_f32 v8, v1; v_cvt_f32_ubyte2 v9, v1 | 0x3f801001 | 0x11113c01, 128.0
         v_cvt_pknorm_i16_f32 v8, v1, v2; v_cvt_pknorm_u16_f32 v9, v1, v2 | -2.0, 1.0 | 0x7fff8001, 0xffff0000
         v_cvt_pk_i16_i32 v8, v1, v2; v_cvt_pk_u8_f32 v9, v3, 1, v9 | -40000, 5, 300.0 | 0x58000, 0x1111ff22
+        v_cvt_f16_f32 v8, v1; v_cvt_f32_f16 v8, v8; v_cvt_pkrtz_f16_f32 v9, v1, v1; v_cvt_f32_f16 v9, v9 | 0x3f801001 | 0x3f802000, 1.0
+        v_cvt_f32_f64 v8, v[1:2]; v_cvt_f64_f32 v[8:9], v8 | 1, 0x3ff00000 | 0, 0x3ff00000
+        v_cvt_pkrtz_f16_f32 v8, v1, v2; v_cvt_pkrtz_f16_f32 v9, v3, v4 | 0x33ffffff, 0xb87fffff, 0xff800000, 0x80000001 | 0x83ff0001, 0x8000fc00
+        v_add_f16 v8, v1, v2; v_cvt_f32_f16 v8, v8; v_cvt_f32_u32 v9, v3; v_cvt_u32_f32 v9, v9 | 0x3c00, 0x0400, 0x1000001 | 1.0, 0x1000000
         v_cvt_off_f32_i4 v8, v1; v_cvt_i32_f64 v9, v[2:3] | 8, 0, 0x41f00000 | -0.5, 0x7fffffff
     ",
     );

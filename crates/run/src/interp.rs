@@ -37,7 +37,7 @@ pub struct Options {
     pub literal: bool,
     /// Make each shader one loop around a switch.
     pub dispatcher: bool,
-    /// The most IR operations that the waves of one workgroup may execute together.
+    /// The most IR operations that the waves of one workgroup may execute together. Accesses count for each lane.
     pub step_limit: u64,
 }
 

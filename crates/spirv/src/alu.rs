@@ -111,8 +111,7 @@ impl Writer<'_> {
         match inst.op {
             Op::HalfBits => return self.operand(a, Ty::F16, Kind::Uint),
             Op::Lo | Op::Hi => {
-                let kind = self.natural_kind(a).unwrap_or_default();
-                let whole = self.operand(a, Ty::B64, kind);
+                let whole = self.operand(a, Ty::B64, Kind::Uint);
                 let pair = self.op(S::Bitcast, Type::U32.vector(2), &[whole]);
                 return self.op(S::CompositeExtract, ty, &[pair, (inst.op == Op::Hi).into()]);
             }
@@ -142,12 +141,15 @@ impl Writer<'_> {
                 let operands = [a, self.uint(b), self.uint(c)];
                 return self.op(op, ty, &operands);
             }
-            Op::MulHiU | Op::MulHiS => {
-                let op = if inst.op == Op::MulHiU { S::UMulExtended } else { S::SMulExtended };
-                let (b, word) = (self.uint(b), self.ty(ty));
-                let pair = self.shared_type(S::TypeStruct, &[word, word]);
-                let product = self.op(op, pair, &[a, b]);
-                return self.op(S::CompositeExtract, ty, &[product, 1]);
+            Op::MulHiU => {
+                let b = self.uint(b);
+                return self.high_product(S::UMulExtended, ty, [a, b]);
+            }
+            Op::MulHiS => {
+                // GLSL has this only for signed types.
+                let factors = [a, self.uint(b)].map(|factor| self.op(S::Bitcast, Type::I32, &[factor]));
+                let high = self.high_product(S::SMulExtended, Type::I32, factors);
+                return self.op(S::Bitcast, ty, &[high]);
             }
             op => {
                 let op = match op {
@@ -183,5 +185,12 @@ impl Writer<'_> {
         };
         let ty = self.type_of(inst.ty, Kind::Uint);
         self.op(op, ty, &[a, count])
+    }
+
+    fn high_product(&mut self, op: S, ty: Type, factors: [Id; 2]) -> Id {
+        let word = self.ty(ty);
+        let pair = self.shared_type(S::TypeStruct, &[word, word]);
+        let product = self.op(op, pair, &factors);
+        self.op(S::CompositeExtract, ty, &[product, 1])
     }
 }

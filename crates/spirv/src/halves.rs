@@ -10,14 +10,16 @@ use crate::module::{Id, Module, Type};
 impl Module {
     /// The 64-bit integer or float with these words, the low one first.
     pub fn join(&mut self, halves: [Id; 2], ty: Type) -> Id {
-        if !self.cannot_join {
+        let whole = if self.cannot_join {
+            let ([lo, hi], factor) =
+                (halves.map(|half| self.op(S::UConvert, Type::U64, &[half])), self.constant(Type::U64, 0x1_0000_0001));
+            let (twice, rest) = (self.op(S::IMul, Type::U64, &[hi, factor]), self.op(S::ISub, Type::U64, &[lo, hi]));
+            self.op(S::IAdd, Type::U64, &[twice, rest])
+        } else {
             let pair = self.op(S::CompositeConstruct, Type::U32.vector(2), &halves);
-            return self.op(S::Bitcast, ty, &[pair]);
-        }
-        let ([lo, hi], factor) =
-            (halves.map(|half| self.op(S::UConvert, Type::U64, &[half])), self.constant(Type::U64, 0x1_0000_0001));
-        let (twice, rest) = (self.op(S::IMul, Type::U64, &[hi, factor]), self.op(S::ISub, Type::U64, &[lo, hi]));
-        let whole = self.op(S::IAdd, Type::U64, &[twice, rest]);
+            self.op(S::Bitcast, Type::U64, &[pair])
+        };
+        // SPIRV-Cross drops a cast between a pair and a float.
         if ty == Type::U64 { whole } else { self.op(S::Bitcast, ty, &[whole]) }
     }
 

@@ -268,6 +268,17 @@ impl Module {
         self.shared_type(S::TypePointer, &[class as u32, pointee])
     }
 
+    /// The block whose only member is a `ty`, which is not an array.
+    pub fn cell(&mut self, ty: Type) -> Id {
+        let (member, first_new) = (self.ty(ty), self.bound);
+        let cell = self.shared_type(S::TypeStruct, &[member]);
+        if cell >= first_new {
+            self.decorate(cell, Decoration::Block, &[]);
+            self.decorate_member(cell, 0, Decoration::Offset, &[0]);
+        }
+        cell
+    }
+
     /// A global instruction with a type and a result that is distinct from its equals.
     pub fn unique_global(&mut self, op: S, ty: impl TypeRef, operands: &[u32]) -> Id {
         let (ty, id) = (self.ty(ty), self.fresh());

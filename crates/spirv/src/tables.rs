@@ -77,8 +77,12 @@ impl Module {
         let null = self.constant(Type::U64, 0);
         let exists = self.op(S::INotEqual, Type::BOOL, &[device, null]);
         self.when(exists, result, |module| {
+            // SPIRV-Cross mistranslates a comparing swap through a pointer that is not to a block.
+            let (cell, member) = (module.cell(pointee), module.const_u32(0));
+            let ty = module.pointer(StorageClass::PhysicalStorageBuffer, cell);
+            let cell = module.op(S::ConvertUToPtr, ty, &[device]);
             let ty = module.pointer(StorageClass::PhysicalStorageBuffer, pointee);
-            let pointer = module.op(S::ConvertUToPtr, ty, &[device]);
+            let pointer = module.op(S::AccessChain, ty, &[cell, member]);
             work(module, pointer)
         })
     }

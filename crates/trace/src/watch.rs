@@ -1,6 +1,6 @@
 //! Notices a driver that cuts loops short.
 //!
-//! llvmpipe gives all loops of an invocation 65,535 iterations together, and after that runs each only once. So the
+//! An older llvmpipe gives all loops of an invocation 65,535 iterations together, and after that runs each only once. So the
 //! entry point is followed by a loop of two laps, which shows whether any were left.
 
 use spirv::{Decoration, ExecutionModel, Op, Scope, StorageClass};

@@ -11,6 +11,8 @@ use super::machine::Machine;
 use super::wave::{Wave, lanes_of};
 use crate::texture::{Lod, Sample, Texel, Texture};
 
+/// What an access costs for each lane, against the step limit.
+const TEXEL_STEPS: u64 = 16;
 /// The most operands of an image operation.
 const OPERANDS: usize = 26;
 
@@ -37,6 +39,7 @@ impl Machine<'_> {
         let (args, access) = (self.program.func.args(value), ImageAccess(inst.imm()));
         let (mut descriptor, mut texture) = (ImageDescriptor::default(), Texture::default());
         for lane in lanes_of(wave.mask(args[0])) {
+            self.steps += TEXEL_STEPS;
             let operands_of =
                 |lane| -> [u32; OPERANDS] { from_fn(|i| args.get(i).map_or(0, |&arg| wave.word(arg, lane))) };
             let operands = operands_of(lane);

@@ -10,6 +10,9 @@ use super::machine::Machine;
 use super::wave::{Wave, lanes_of};
 use crate::texel;
 
+/// What an access costs for each lane, so that the step limit is about the same time for every shader.
+const ACCESS_STEPS: u64 = 2;
+
 /// Where a dword, a narrower unit or a formatted element lies.
 #[derive(Clone, Copy)]
 enum Location {
@@ -95,6 +98,7 @@ impl Machine<'_> {
             }
             _ => (wave.mask(args[0]), &args[1..], Access::from_bits(inst.imm()), inst.aux.into()),
         };
+        self.steps += u64::from(lanes.count_ones()) * ACCESS_STEPS;
         for lane in lanes_of(lanes) {
             let (mut operands, mut result) = ([0; 11], [0; 16]);
             operands.iter_mut().zip(args).for_each(|(word, &arg)| *word = wave.word(arg, lane));

@@ -140,7 +140,7 @@ pub fn garbage(seed: u64) -> &'static str {
     };
     let probes = if rng.u8(..8) == 0 { Probes::DebugInfo } else { Probes::None };
     let options = gpu::Options { dispatcher: rng.u8(..8) == 0, probes, ..Default::default() };
-    let _ = interp::run(&mut capture.clone(), &interp::Options { step_limit: 10_000, ..Default::default() });
+    let _ = interp::run(&mut capture.clone(), &interp::Options { step_limit: 300_000, ..Default::default() });
     let Capture { memory, work } = &mut capture;
     match Compiled::new(&mut Compiler::new(), memory, work.shaders()[0], &host, &options) {
         Ok(compiled) => validate(&compiled.module.spirv).map_or_else(|why| panic!("{why}"), |()| "valid"),

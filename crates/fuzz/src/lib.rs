@@ -64,7 +64,7 @@ fn obstacle(capture: &Capture) -> Option<&'static str> {
 /// Compares `engines` with the interpreter on the program as it was lifted.
 fn compare(capture: &Capture, engines: &[Engine]) -> &'static str {
     // A spoilt mask can keep a loop going for ever.
-    let options = interp::Options { literal: true, step_limit: 100_000, ..Default::default() };
+    let options = interp::Options { literal: true, step_limit: 3_000_000, ..Default::default() };
     if let Err(interp::Error::Fault { cause: interp::Fault::StepLimit(_), .. }) =
         interp::run(&mut capture.clone(), &options)
     {

@@ -160,7 +160,7 @@ impl<T: Copy> Sampling<T> {
     }
 
     /// The list.
-    pub fn list(&self, access: ImageAccess) -> SmallVec<[T; 32]> {
+    pub fn list(&self, access: ImageAccess) -> SmallVec<T, 32> {
         let gradients = if access.has(ImageAccess::GRADIENTS) { self.gradients.as_flattened() } else { &[] };
         let scalars = [self.level, self.clamp, self.reference, self.offsets];
         concat(&[&[self.mask], &self.image, &self.sampler, &self.coordinates, &scalars, gradients])
@@ -193,7 +193,7 @@ impl<T: Copy> TexelOperands<T> {
     }
 
     /// The list.
-    pub fn list(&self, access: ImageAccess) -> SmallVec<[T; 32]> {
+    pub fn list(&self, access: ImageAccess) -> SmallVec<T, 32> {
         let data = if access.has(ImageAccess::WRITES) { &self.data[..] } else { &[] };
         concat(&[&[self.mask], &self.image, &self.coordinates, &[self.sample, self.level], data])
     }
@@ -201,8 +201,8 @@ impl<T: Copy> TexelOperands<T> {
 
 /// The operands of `parts`, one after another.
 #[inline]
-pub fn concat<T: Copy>(parts: &[&[T]]) -> SmallVec<[T; 32]> {
+pub fn concat<T: Copy>(parts: &[&[T]]) -> SmallVec<T, 32> {
     let mut list = SmallVec::new();
-    parts.iter().for_each(|part| list.extend_from_slice(part));
+    parts.iter().for_each(|part| list.extend(*part));
     list
 }

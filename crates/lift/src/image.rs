@@ -243,7 +243,7 @@ impl Wave<'_> {
     }
 
     fn write_texel(&mut self, form: &Form<'_>, texel: Texel) {
-        let mut words: SmallVec<[Value; 4]> = form.channels().map(|channel| texel[channel]).collect();
+        let mut words: SmallVec<Value, 4> = form.channels().map(|channel| texel[channel]).collect();
         if form.fields.d16 {
             let class = self.numeric_class(form, self.exec());
             let pairs = words.chunks(2).map(|pair| [pair[0], pair.get(1).copied().unwrap_or(Value::ZERO)]);

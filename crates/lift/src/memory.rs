@@ -21,7 +21,7 @@ use crate::error::Lifted;
 use crate::wave::Wave;
 
 /// What one lane loads or stores: dwords, or components.
-type Words = SmallVec<[Value; 4]>;
+type Words = SmallVec<Value, 4>;
 
 /// A kind of memory.
 #[derive(Clone, Copy)]
@@ -162,7 +162,7 @@ impl Wave<'_> {
             self.b.field(word, 16 * u32::from(index % 2), 16)
         };
         match inst.op.row().class {
-            Class::Store(_, Part::Hi) => Words::from_slice(&[half(1)]),
+            Class::Store(_, Part::Hi) => Words::from(&[half(1)]),
             Class::Store(Data::FormatD16(count), _) => (0..count).map(half).collect(),
             Class::Store(data, _) => self.consecutive(first, extent(data).1),
             Class::Atomic(op, dwords) => self.consecutive(first, op.operands() * usize::from(dwords)),

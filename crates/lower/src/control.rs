@@ -100,7 +100,7 @@ impl Lowering<'_> {
         (frame.id, frame.picked, frame.has_picked, frame.first_phi) =
             (id, picked.unwrap_or(0), runs, self.b.next_value());
         for (phi, id) in func.phis(at).filter_map(|phi| Some((phi, id?))) {
-            let parts: SmallVec<[_; 8]> =
+            let parts: SmallVec<_, 8> =
                 (0..self.full_width(phi)).map(|_| self.b.loop_phi(id, func[phi].ty, Class::Lane)).collect();
             self.set_parts(phi, &parts);
         }
@@ -135,7 +135,7 @@ impl Lowering<'_> {
             self.b.end();
             edges = [self.b.constructs[id as usize].breaks, self.b.constructs[id as usize].entries];
         }
-        let column = |list: usize, index: usize| -> SmallVec<[Value; 8]> {
+        let column = |list: usize, index: usize| -> SmallVec<Value, 8> {
             let operands = &frame.operands[list];
             operands[index..].iter().step_by(operands.len() / edges[list] as usize).copied().collect()
         };
@@ -144,7 +144,7 @@ impl Lowering<'_> {
         }
         let mut index = 0;
         for phi in func.phis(at).filter(|_| !frame.operands[0].is_empty()) {
-            let (mut parts, mut previous) = (SmallVec::<[Value; 8]>::new(), SmallVec::new());
+            let (mut parts, mut previous) = (SmallVec::<Value, 8>::new(), SmallVec::new());
             for _ in 0..self.full_width(phi) {
                 let operands = column(0, index);
                 parts.push(match (frame.id, parts.last()) {

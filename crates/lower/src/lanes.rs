@@ -137,7 +137,7 @@ impl Lowering<'_> {
 
     /// `options[index]`. The index is in range, and the number of options is a power of two.
     pub(crate) fn pick(&mut self, options: &[Value], index: Value) -> Value {
-        let mut options = SmallVec::<[Value; 64]>::from_slice(options);
+        let mut options = SmallVec::<Value, 64>::from(options);
         for bit in (0..options.len().ilog2()).rev() {
             let masked = self.b.and(index, 1 << bit);
             let is_clear = self.b.eq(masked, 0);
@@ -158,7 +158,7 @@ impl Lowering<'_> {
         }
         let ballot = self.b.add_inst(Inst::new(Op::SubgroupBallot, Ty::Tuple, &[cond]));
         let (stride, waves) = (self.geometry.wave / 32, self.geometry.subgroup.div_ceil(self.geometry.wave));
-        let words: SmallVec<[_; 4]> = (0..waves).map(|wave| self.b.extract(ballot, wave * stride + half)).collect();
+        let words: SmallVec<_, 4> = (0..waves).map(|wave| self.b.extract(ballot, wave * stride + half)).collect();
         let invocation = self.invocation();
         let wave = self.b.shr(invocation, self.geometry.wave.ilog2());
         self.pick(&words, wave)
@@ -239,7 +239,7 @@ impl Lowering<'_> {
             }
             Op::Shuffle => {
                 let width = self.full_width(value);
-                let parts: SmallVec<[_; 8]> = (0..width).map(|index| self.shuffle(inst, width, index)).collect();
+                let parts: SmallVec<_, 8> = (0..width).map(|index| self.shuffle(inst, width, index)).collect();
                 self.set_parts(value, &parts);
                 return true;
             }
@@ -280,7 +280,7 @@ impl Lowering<'_> {
         if self.geometry.has_phantoms {
             return self.lane_with_phantoms(value, lane);
         }
-        let parts: SmallVec<[_; 16]> = (0..self.width(value)).map(|slice| self.stored(value, slice)).collect();
+        let parts: SmallVec<_, 16> = (0..self.width(value)).map(|slice| self.stored(value, slice)).collect();
         let slice = self.b.shr(lane, self.geometry.subgroup.ilog2());
         let holder = self.pick(&parts, slice);
         self.fetch(holder, lane)
@@ -295,7 +295,7 @@ impl Lowering<'_> {
         // Each invocation may want another slice, so all that the group spans are fetched.
         let spanned = (inst.imm() / self.geometry.subgroup).clamp(1, width);
         let slices = (0..spanned).map(|offset| (index & !(spanned - 1)) + offset);
-        let parts: SmallVec<[_; 16]> = slices.map(|slice| self.fetch(self.stored(source, slice), lane)).collect();
+        let parts: SmallVec<_, 16> = slices.map(|slice| self.fetch(self.stored(source, slice), lane)).collect();
         let slice = self.b.shr(lane, self.geometry.subgroup.ilog2());
         self.pick(&parts, slice)
     }

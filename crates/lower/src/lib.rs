@@ -191,7 +191,7 @@ impl Lowering<'_> {
     fn each_slice(&mut self, value: Value, inst: &Inst) -> Lowered {
         let operands = self.wave.func.args(value);
         let width = self.width_of(value, inst, operands);
-        let (mut results, mut lowered) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Value; 16]>::new());
+        let (mut results, mut lowered) = (SmallVec::<Value, 8>::new(), SmallVec::<Value, 16>::new());
         for slice in 0..width {
             self.slice = slice;
             lowered.clear();

@@ -21,7 +21,7 @@ use crate::{Feature, LowerCause, Lowering};
 use span::{Limit, Span};
 
 /// What one lane loads or stores.
-pub(crate) type Words = SmallVec<[Value; 4]>;
+pub(crate) type Words = SmallVec<Value, 4>;
 
 /// A kind of host memory, and the operands that say where an access falls in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,7 +174,7 @@ impl Lowering<'_> {
     fn host_access(&mut self, op: Op, place: Place, bytes: u32, operands: &[Value]) -> Words {
         let count = if op == Op::HostStore { 0 } else { bytes.div_ceil(4) };
         if operands[0] == Value::FALSE {
-            return Words::from_elem(Value::ZERO, count as usize);
+            return std::iter::repeat_n(Value::ZERO, count as usize).collect();
         }
         self.program.storage.shared_is_aliased |= place.space == Space::Shared && bytes != 4;
         self.program.bindings.writes_pages |= place.space == Space::Paged && op != Op::HostLoad;

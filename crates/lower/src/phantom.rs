@@ -88,7 +88,7 @@ impl Lowering<'_> {
                 return self.stored(value, index % width);
             }
             let reach = (self.b.maybe_set[lane.index()] % width + 1).next_power_of_two();
-            let parts: SmallVec<[_; 64]> = (0..reach).map(|index| self.stored(value, index)).collect();
+            let parts: SmallVec<_, 64> = (0..reach).map(|index| self.stored(value, index)).collect();
             return self.pick(&parts, lane);
         }
         let (own, phantom) = (self.stored(value, 0), self.stored(value, 1));

@@ -18,7 +18,7 @@ impl Lowering<'_> {
         if is_for_the_wave && self.slice > 0 {
             return Value::UNDEF;
         }
-        let mut operands = SmallVec::<[Value; 6]>::from_slice(&[Value::TRUE, args[0]]);
+        let mut operands = SmallVec::<Value, 6>::from(&[Value::TRUE, args[0]]);
         for &value in &args[1..] {
             operands.push(if self.b[value].ty == Ty::Bool { self.b.select(value, 1, 0) } else { value });
         }

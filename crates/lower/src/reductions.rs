@@ -6,7 +6,7 @@ use wavelift_ir::{Inst, Op, Ty, Value};
 
 use crate::{Feature, Lowering};
 
-type Parts = SmallVec<[Value; 8]>;
+type Parts = SmallVec<Value, 8>;
 
 impl Lowering<'_> {
     /// Lowers the `Reduce` or the `Scan` that is `value`.
@@ -27,7 +27,7 @@ impl Lowering<'_> {
             own = self.b.op2(combiner.op(), own, combiner.identity());
         }
         if width == 1 {
-            return Parts::from_slice(&[self.combined(combiner, span, own)]);
+            return Parts::from(&[self.combined(combiner, span, own)]);
         }
         let invocation = self.own_lane();
         let in_lane = |lane| {

@@ -24,7 +24,7 @@ use observe::Observer;
 use program::Program;
 
 /// The default for [`Options::step_limit`].
-pub const STEP_LIMIT: u64 = 1 << 27;
+pub const STEP_LIMIT: u64 = 1 << 29;
 /// The most waves that a dispatch may have.
 pub const WAVE_LIMIT: u64 = 1 << 26;
 /// The most memory that the values of one workgroup may take.
@@ -37,7 +37,7 @@ pub struct Options {
     pub literal: bool,
     /// Make each shader one loop around a switch.
     pub dispatcher: bool,
-    /// The most IR operations that the waves of one workgroup may execute together. Accesses count for each lane.
+    /// The most steps of one workgroup. An IR operation takes one for each lane that computes it, and an access more.
     pub step_limit: u64,
 }
 

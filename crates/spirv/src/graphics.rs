@@ -26,9 +26,9 @@ struct Input {
 /// The variables that have been declared.
 #[derive(Debug, Default)]
 pub struct Variables {
-    inputs: SmallVec<[Input; 8]>,
+    inputs: SmallVec<Input, 8>,
     /// By the immediate of their export.
-    outputs: SmallVec<[(u32, Id); 8]>,
+    outputs: SmallVec<(u32, Id), 8>,
 }
 
 impl Module {
@@ -263,7 +263,7 @@ impl Writer<'_> {
         let ((output, index), ty) = (Output::split(imm), self.output_type(imm));
         let words = func.args(at)[1..].iter();
         let is_float = ty.vector(1) == Type::F32;
-        let ids: SmallVec<[Id; 4]> =
+        let ids: SmallVec<Id, 4> =
             words.map(|&word| if is_float { self.float(word) } else { self.uint(word) }).collect();
         let value = match ty.vector(1) {
             _ if ty.count() == 1 => ids[0],

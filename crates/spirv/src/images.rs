@@ -34,7 +34,7 @@ impl Image {
 
 /// The optional operands of an instruction, which are added in the order of their bits.
 #[derive(Default)]
-struct Optional(SmallVec<[Id; 6]>);
+struct Optional(SmallVec<Id, 6>);
 
 impl Optional {
     fn add(&mut self, flag: Operands, ids: &[Id]) {
@@ -42,10 +42,10 @@ impl Optional {
             self.0.push(0);
         }
         self.0[0] |= flag.bits();
-        self.0.extend_from_slice(ids);
+        self.0.extend(ids);
     }
 
-    fn after(&self, required: &[Id]) -> SmallVec<[Id; 12]> {
+    fn after(&self, required: &[Id]) -> SmallVec<Id, 12> {
         required.iter().chain(&self.0).copied().collect()
     }
 }
@@ -190,12 +190,12 @@ impl Writer<'_> {
     fn add_offsets(&mut self, optional: &mut Optional, offsets: &[Value]) {
         let (func, ty) = (self.func, Type::I32.vector(offsets.len()));
         let constant = |&offset: &Value| func.as_u32(offset).filter(|offset| offset.wrapping_add(8) < 16);
-        let Some(constants) = offsets.iter().map(constant).collect::<Option<SmallVec<[u32; 3]>>>() else {
+        let Some(constants) = offsets.iter().map(constant).collect::<Option<SmallVec<u32, 3>>>() else {
             self.capability(Capability::ImageGatherExtended);
             let bits = self.gather(offsets, Kind::Uint);
             return optional.add(Operands::OFFSET, &[self.op(S::Bitcast, ty, &[bits])]);
         };
-        let ids: SmallVec<[Id; 3]> =
+        let ids: SmallVec<Id, 3> =
             constants.into_iter().map(|offset| self.constant(Type::I32, offset.into())).collect();
         let id = if let [only] = ids[..] { only } else { self.shared_constant(S::ConstantComposite, ty, &ids) };
         optional.add(Operands::CONST_OFFSET, &[id]);

@@ -28,7 +28,7 @@ pub struct Array {
 #[derive(Debug, Default)]
 pub struct Declared {
     /// For shared memory, private memory and then each binding: its arrays.
-    arrays: Vec<SmallVec<[Array; 3]>>,
+    arrays: Vec<SmallVec<Array, 3>>,
     /// The structures around arrays, by class, element and length.
     blocks: Vec<((Class, Type, u32), Id)>,
     pushed: Id,
@@ -291,13 +291,13 @@ impl Writer<'_> {
     /// `words` as a vector, or as a scalar if there is one.
     #[inline]
     pub fn gather(&mut self, words: &[Value], kind: Kind) -> Id {
-        let ids: SmallVec<[Id; 4]> = words.iter().map(|&word| self.operand(word, Ty::B32, kind)).collect();
+        let ids: SmallVec<Id, 4> = words.iter().map(|&word| self.operand(word, Ty::B32, kind)).collect();
         let ty = self.type_of(Ty::B32, kind).vector(ids.len());
         if let [only] = ids[..] { only } else { self.op(S::CompositeConstruct, ty, &ids) }
     }
 
     /// The operands of an atomic of type `ty`, from their words.
-    pub fn atomic_data(&mut self, ty: Type, words: &[Value]) -> SmallVec<[Id; 2]> {
+    pub fn atomic_data(&mut self, ty: Type, words: &[Value]) -> SmallVec<Id, 2> {
         let number = |words: &[Value]| match *words {
             [lo, hi] => {
                 let halves = [self.uint(lo), self.uint(hi)];

@@ -80,8 +80,8 @@ pub fn put<const N: usize>(section: &mut Vec<u32>, op: S, head: [u32; N], tail: 
 }
 
 /// The words of a literal string.
-pub fn string(text: &str) -> SmallVec<[u32; 12]> {
-    let mut words = SmallVec::from_elem(0, text.len() / 4 + 1);
+pub fn string(text: &str) -> SmallVec<u32, 12> {
+    let mut words = SmallVec::from_iter(std::iter::repeat_n(0, text.len() / 4 + 1));
     for (index, byte) in text.bytes().enumerate() {
         words[index / 4] |= u32::from(byte) << (index % 4 * 8);
     }
@@ -473,7 +473,7 @@ impl Module {
         body: impl FnOnce(&mut Self, [Id; N]) -> Id,
     ) -> Id {
         let (start, block) = (self.code.len(), self.block);
-        let types: SmallVec<[Id; 8]> = std::iter::once(result).chain(parameters).map(|ty| self.ty(ty)).collect();
+        let types: SmallVec<Id, 8> = std::iter::once(result).chain(parameters).map(|ty| self.ty(ty)).collect();
         let signature = self.shared_type(S::TypeFunction, &types);
         let id = self.op(S::Function, result, &[spirv::FunctionControl::INLINE.bits(), signature]);
         let parameters = parameters.map(|ty| self.op(S::FunctionParameter, ty, &[]));

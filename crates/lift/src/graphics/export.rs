@@ -59,7 +59,7 @@ impl Wave<'_> {
     }
 
     fn output(&mut self, mask: Value, output: Output, index: u32, words: &[Value]) {
-        let operands: SmallVec<[_; 5]> = std::iter::once(mask).chain(words.iter().copied()).collect();
+        let operands: SmallVec<_, 5> = std::iter::once(mask).chain(words.iter().copied()).collect();
         self.b.list(Op::Export, Ty::Void, 0, output.imm(index), &operands);
     }
 

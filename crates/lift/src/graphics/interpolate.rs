@@ -173,7 +173,7 @@ impl Wave<'_> {
 
     /// The place that I and J stand for in the active lanes.
     fn place_of(&mut self, mut pair: [Value; 2]) -> Option<Place<Value>> {
-        let mut moves = SmallVec::<[_; 2]>::new();
+        let mut moves = SmallVec::<_, 2>::new();
         while moves.len() < 2
             && let [Some(i), Some(j)] = pair.map(|weight| self.as_step(weight))
         {

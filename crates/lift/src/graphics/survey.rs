@@ -15,7 +15,7 @@ const SWEEPS: u32 = 8;
 #[derive(Clone, Debug)]
 pub(super) struct Place<Factor> {
     pub weighting: Weighting,
-    pub steps: SmallVec<[(u32, Factor); 2]>,
+    pub steps: SmallVec<(u32, Factor), 2>,
 }
 
 /// What is known of a pixel shader's interpolations.

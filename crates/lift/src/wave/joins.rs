@@ -125,10 +125,10 @@ impl Joins {
     }
 
     /// The edges to the end of a construct, or the back edges to its start, in order.
-    fn edges_to(&self, id: ConstructId, is_start: bool) -> SmallVec<[Edge; 2]> {
+    fn edges_to(&self, id: ConstructId, is_start: bool) -> SmallVec<Edge, 2> {
         let edge = |index: u32| self.edges.get(index as usize).copied();
         let last = edge(self.joins[id as usize].last[usize::from(is_start)]);
-        let mut edges: SmallVec<_> = std::iter::successors(last, |known| edge(known.previous)).collect();
+        let mut edges: SmallVec<_, _> = std::iter::successors(last, |known| edge(known.previous)).collect();
         edges.reverse();
         edges
     }
@@ -136,7 +136,7 @@ impl Joins {
 
 impl Wave<'_> {
     /// The instruction at which each edge to the start or the end of a construct leaves.
-    pub(super) fn edge_places(&self, id: ConstructId, is_start: bool) -> SmallVec<[Value; 4]> {
+    pub(super) fn edge_places(&self, id: ConstructId, is_start: bool) -> SmallVec<Value, 4> {
         let entry = is_start.then_some(self.b.constructs[id as usize].start);
         entry.into_iter().chain(self.joins.edges_to(id, is_start).iter().map(|edge| edge.at)).collect()
     }
@@ -252,7 +252,7 @@ impl Wave<'_> {
             let pairs = self.regs.iter().zip(self.joins.row(edge.row));
             changed.iter_mut().zip(pairs).for_each(|(changed, (first, other))| *changed |= first != other);
         }
-        let mut operands: SmallVec<[Value; 8]> = SmallVec::new();
+        let mut operands: SmallVec<Value, 8> = SmallVec::new();
         for (chunk, flags) in changed[..self.joins.width.next_multiple_of(8)].as_chunks::<8>().0.iter().enumerate() {
             let mut bits = u64::from_le_bytes(flags.map(u8::from));
             while bits != 0 {
@@ -306,7 +306,7 @@ impl Wave<'_> {
         let first = self.joins.loop_slots.len() - join.phis as usize;
         let phis = (start.0 + 1..start.0 + 1 + join.phis).map(Value);
         let mut exec = None;
-        let mut operands: SmallVec<[Value; 8]> = SmallVec::new();
+        let mut operands: SmallVec<Value, 8> = SmallVec::new();
         for (phi, slot) in phis.clone().zip(self.joins.loop_slots.drain(first..).map(usize::from)) {
             operands.clear();
             operands.push(self.b.args(phi)[0]);
@@ -329,7 +329,7 @@ impl Wave<'_> {
                 assumes = assumes.min(Assumptions::StaysWithinEntry);
             }
         }
-        let masks: SmallVec<[Value; 4]> = twins.iter().copied().filter(|&twin| self.b[twin].ty == Ty::Bool).collect();
+        let masks: SmallVec<Value, 4> = twins.iter().copied().filter(|&twin| self.b[twin].ty == Ty::Bool).collect();
         if !self.b.literal {
             self.masks.close_loop(self.b, id, &masks);
             for phi in phis.chain(twins) {

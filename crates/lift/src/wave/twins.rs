@@ -136,7 +136,7 @@ impl Wave<'_> {
 
     /// Makes a twin and those that it needs, but leaves the ones that start a loop without their operands.
     fn make_twin(&mut self, phi: Value, part: Part) -> Value {
-        let mut stack: SmallVec<[_; 8]> = SmallVec::from_slice(&[(phi, part)]);
+        let mut stack: SmallVec<_, 8> = SmallVec::from(&[(phi, part)]);
         while let Some(&(phi, part)) = stack.last() {
             let depth = stack.len();
             if !self.twins.made.contains_key(&(phi, part)) {
@@ -158,7 +158,7 @@ impl Wave<'_> {
     }
 
     /// The operands of the twin for `part` of `phi`. Those that must be computed are placed at their edges.
-    fn twin_operands(&mut self, phi: Value, part: Part, id: ConstructId, is_loop: bool) -> SmallVec<[Value; 4]> {
+    fn twin_operands(&mut self, phi: Value, part: Part, id: ConstructId, is_loop: bool) -> SmallVec<Value, 4> {
         let mut operands = SmallVec::new();
         for (edge, place) in self.edge_places(id, is_loop).into_iter().enumerate() {
             let (operand, part) = self.on_edge(phi, part, edge);
@@ -226,7 +226,7 @@ impl Wave<'_> {
     }
 
     /// Completes the twins at the start of a loop that has just closed, and returns them.
-    pub(super) fn close_twins(&mut self, id: ConstructId) -> SmallVec<[Value; 4]> {
+    pub(super) fn close_twins(&mut self, id: ConstructId) -> SmallVec<Value, 4> {
         let Some(waiting) = self.twins.waiting.remove(&id) else { return SmallVec::new() };
         self.twins.unfilled.extend(&waiting);
         self.fill_twins();

@@ -13,7 +13,7 @@ impl Lowering<'_> {
     pub(super) fn export(&mut self, mask: Value, imm: u32, words: &[Value]) -> Lowered {
         let ((output, index), graphics) = (Output::split(imm), &mut self.program.graphics);
         let (options, interface) = (&graphics.options, &mut graphics.interface);
-        let mut words = SmallVec::<[Value; 4]>::from_slice(words);
+        let mut words = SmallVec::<Value, 4>::from(words);
         let mut is_float = true;
         match output {
             _ if mask == Value::FALSE => return Ok(()),
@@ -42,7 +42,7 @@ impl Lowering<'_> {
 
     /// In a host program, `aux` is 1 if only the values of the words as floats matter, and not their bits.
     fn output(&mut self, mask: Value, imm: u32, words: &[Value], is_float: bool) {
-        let operands: SmallVec<[_; 5]> = std::iter::once(mask).chain(words.iter().copied()).collect();
+        let operands: SmallVec<_, 5> = std::iter::once(mask).chain(words.iter().copied()).collect();
         self.b.list(Op::Export, Ty::Void, is_float.into(), imm, &operands);
     }
 
@@ -54,8 +54,7 @@ impl Lowering<'_> {
             Some(linkage) if has(linkage.halves) => {
                 let high = linkage.high_location(param).ok_or(NO_ROOM)?;
                 for (location, portion) in [(param, Portion::Low), (high, Portion::High)] {
-                    let halves: SmallVec<[_; 4]> =
-                        words.iter().map(|&word| self.half_as_float(word, portion)).collect();
+                    let halves: SmallVec<_, 4> = words.iter().map(|&word| self.half_as_float(word, portion)).collect();
                     self.output(mask, Output::Param.imm(location.into()), &halves, true);
                 }
             }

@@ -115,9 +115,7 @@ impl Lowering<'_> {
         let data: Words = data.chunks(2).take(op.operands()).flat_map(|pair| &pair[..width]).copied().collect();
         let old = self.atomically(head[0], op, width == 2, &data, &mut |lowering, mask, op, data| {
             let call = ImageCall { atomic: Some(op), ..handle.call };
-            Words::from_slice(
-                &lowering.call_image(Op::HostImageAtomic, call, &concat(&[&[mask], &head[1..], data]))[..width],
-            )
+            Words::from(&lowering.call_image(Op::HostImageAtomic, call, &concat(&[&[mask], &head[1..], data]))[..width])
         });
         from_fn(|index| old.get(index).copied().unwrap_or(Value::ZERO))
     }

@@ -99,11 +99,7 @@ impl Lowering<'_> {
     }
 
     fn words_of(&mut self, number: Value) -> Words {
-        if self.b[number].ty == Ty::B64 {
-            Words::from_slice(&self.b.halves(number))
-        } else {
-            Words::from_slice(&[number])
-        }
+        if self.b[number].ty == Ty::B64 { Words::from(&self.b.halves(number)) } else { Words::from(&[number]) }
     }
 
     /// What `op` leaves in memory that held `old`.

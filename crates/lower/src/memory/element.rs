@@ -41,7 +41,7 @@ impl Lowering<'_> {
         let word = match known {
             Some(format) => self.b.const32(packed(format)),
             None => {
-                let options: SmallVec<[_; 128]> = (0..128).map(|format| self.b.const32(packed(format))).collect();
+                let options: SmallVec<_, 128> = (0..128).map(|format| self.b.const32(packed(format))).collect();
                 self.pick(&options, format)
             }
         };

@@ -182,7 +182,7 @@ impl Lowering<'_> {
             }
             let [_] = lowering.repeat([Value::ZERO], |lowering, [byte]| {
                 let (first, index) = (lowering.b.and(byte, !3), lowering.b.shr(byte, 2));
-                let mut options = Words::from_slice(words);
+                let mut options = Words::from(words);
                 options.resize(words.len().next_power_of_two(), words[0]);
                 let (word, shift) = (lowering.pick(&options, index), lowering.bit_in_word(byte));
                 let (data, position) = (lowering.b.shr(word, shift), lowering.b.add(span.position, byte));

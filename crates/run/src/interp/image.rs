@@ -12,7 +12,7 @@ use super::wave::{Wave, lanes_of};
 use crate::texture::{Lod, Sample, Texel, Texture};
 
 /// What an access costs for each lane, against the step limit.
-const TEXEL_STEPS: u64 = 16;
+const TEXEL_STEPS: u64 = 32;
 /// The most operands of an image operation.
 const OPERANDS: usize = 26;
 

@@ -36,7 +36,7 @@ pub struct Machine<'a> {
     pub lds: Vec<u8>,
     /// The global data share.
     pub gds: Vec<u8>,
-    /// The operations that the present workgroup has executed.
+    /// The work of the present workgroup: see `Options::step_limit`.
     pub steps: u64,
     /// Waves that have ended, for their memory.
     pub spare: Vec<Wave<'a>>,
@@ -76,7 +76,7 @@ impl<'a> Machine<'a> {
             let value = wave.position;
             let inst = &func[value];
             wave.position.0 += 1;
-            self.steps += 1;
+            self.steps += wave.distinct_lanes(value) as u64;
             match inst.op {
                 op if op.is(Traits::ALU) => wave.alu(func, value, inst),
                 Op::Const | Op::Scope | Op::Lockstep | Op::Fence | Op::Pin => {}

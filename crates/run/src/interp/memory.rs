@@ -11,7 +11,7 @@ use super::wave::{Wave, lanes_of};
 use crate::texel;
 
 /// What an access costs for each lane, so that the step limit is about the same time for every shader.
-const ACCESS_STEPS: u64 = 2;
+const ACCESS_STEPS: u64 = 4;
 
 /// Where a dword, a narrower unit or a formatted element lies.
 #[derive(Clone, Copy)]

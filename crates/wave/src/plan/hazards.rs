@@ -123,7 +123,7 @@ impl Planner<'_> {
         let mut states = vec![[Pending::NONE; 3]; func.constructs.len()];
         let has_loops = func.constructs.iter().any(|construct| construct.entries > 1);
         for _ in 0..=u32::from(has_loops) {
-            let (mut pending, mut open) = (Pending::NONE, SmallVec::<[usize; 16]>::new());
+            let (mut pending, mut open) = (Pending::NONE, SmallVec::<usize, 16>::new());
             for (event, &at) in self.columns.events.iter().enumerate() {
                 let id = func[at].imm() as usize;
                 if waits[event] {

@@ -79,7 +79,7 @@ impl Planner<'_> {
     fn summarise(&mut self) {
         self.columns.roots.clear();
         self.columns.roots.resize(self.func.insts.len(), (Value::UNDEF, Set::ALL));
-        let mut open: SmallVec<[(ConstructId, Set, u32); 16]> = SmallVec::new();
+        let mut open: SmallVec<(ConstructId, Set, u32), 16> = SmallVec::new();
         for event in 0..self.columns.events.len() {
             let at = self.columns.events[event];
             let (op, id) = (self.func[at].op, self.func[at].imm());
@@ -328,7 +328,7 @@ impl Planner<'_> {
                 planner.masks.disjoint(set, lanes)
             }
         };
-        let mut off: SmallVec<[Value; 4]> =
+        let mut off: SmallVec<Value, 4> =
             self.func.phis(construct.start).filter(|&phi| self.func[phi].ty == Ty::Bool).collect();
         off.retain(|phi| self.all_edges(*phi, [branch, construct.end], is_off(idle)));
         let lasting = self.at_any_time(id, idle);
@@ -360,7 +360,7 @@ impl Planner<'_> {
         }
         // In later iterations the value must come from before the loop, or from a phi that holds it.
         let oldest = self.strip(wanted, later, None);
-        let mut holders: SmallVec<[Value; 4]> = SmallVec::from_slice(&[oldest]);
+        let mut holders: SmallVec<Value, 4> = SmallVec::from(&[oldest]);
         holders.extend(
             self.func.phis(body.start).filter(|&held| self.func[phi].ty == Ty::Bool && self.func[held].ty == Ty::Bool),
         );

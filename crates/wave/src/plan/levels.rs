@@ -61,7 +61,7 @@ impl Planner<'_> {
 
     /// Raises the levels once, and says whether that is final.
     fn sweep_levels(&mut self) -> bool {
-        let mut open: SmallVec<[ConstructId; 16]> = SmallVec::new();
+        let mut open: SmallVec<ConstructId, 16> = SmallVec::new();
         let mut is_final = true;
         for value in self.func.values().skip(Value::FIXED as usize) {
             let inst = self.func[value];

@@ -26,7 +26,7 @@ impl Planner<'_> {
     fn walk_paths(&mut self) -> bool {
         let (mut known, mut holds) = (self.launch.launched, true);
         // For each open construct, the union over the edges to its end so far.
-        let mut arrivals: SmallVec<[Set; 16]> = SmallVec::new();
+        let mut arrivals: SmallVec<Set, 16> = SmallVec::new();
         self.columns.paths.clear();
         for event in 0..self.columns.events.len() {
             self.columns.paths.push(known);

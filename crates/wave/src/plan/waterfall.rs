@@ -41,7 +41,7 @@ impl Planner<'_> {
     }
 
     /// The `ReadFirst`s that the comparison of `a` with `b` tests against the values that they read.
-    fn matched_reads(&self, a: Value, b: Value) -> Option<SmallVec<[Value; 2]>> {
+    fn matched_reads(&self, a: Value, b: Value) -> Option<SmallVec<Value, 2>> {
         let pair = |a: Value, b: Value| {
             let reads =
                 |read: Value, value: Value| self.func.matches(read, Op::ReadFirst).is_some_and(|args| args[1] == value);
@@ -51,7 +51,7 @@ impl Planner<'_> {
             (Some(a), Some(b)) => {
                 (0..2).filter(|&half| a[half] != b[half]).map(|half| pair(a[half], b[half])).collect()
             }
-            _ => pair(a, b).map(|read| SmallVec::from_slice(&[read])),
+            _ => pair(a, b).map(|read| SmallVec::from(&[read])),
         }
     }
 
@@ -59,7 +59,7 @@ impl Planner<'_> {
         let construct = self.func.constructs[id as usize];
         let exec = self.func.matches(construct.start, Op::Loop).and_then(|_| self.exec_phi(id))?;
         let (mut reads, mut tested, mut tests) =
-            (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new());
+            (SmallVec::<_, 8>::new(), SmallVec::<_, 8>::new(), SmallVec::<_, 8>::new());
         for at in self.directly_in(id) {
             let [a, b, _] = self.func[at].args;
             match self.func[at].op {

@@ -65,7 +65,7 @@ pub fn find(func: &Func, values: &mut Values, flow: &mut Flow) {
             sweep.values.slots[at.index()].uses.add(Uses::UINT);
             sweep.keep(inside);
         }
-        let mut next = Some(at).filter(|_| sweep.values.is_live(at));
+        let mut next = sweep.values.is_live(at).then_some(at);
         while let Some(value) = next.or_else(|| sweep.values.worklist.pop()) {
             sweep.visit(value);
             next = None;

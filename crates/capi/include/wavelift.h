@@ -307,7 +307,7 @@ typedef struct WaveliftOptions {
     const uint64_t *call_targets;
     // How many there are.
     size_t call_target_count;
-    // Make the shader one loop around a switch, whatever its structure.
+    // Make the shader one loop over its blocks, whatever its structure.
     uint32_t dispatcher;
     // Add debug information, with the disassembly as the source.
     uint32_t debug_info;

@@ -41,7 +41,7 @@ pub struct WaveliftOptions {
     pub call_targets: *const u64,
     /// How many there are.
     pub call_target_count: usize,
-    /// Make the shader one loop around a switch, whatever its structure.
+    /// Make the shader one loop over its blocks, whatever its structure.
     pub dispatcher: u32,
     /// Add debug information, with the disassembly as the source.
     pub debug_info: u32,

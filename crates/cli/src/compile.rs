@@ -26,7 +26,7 @@ pub struct Arguments {
     selection: Selection,
     #[command(flatten)]
     target: Target,
-    /// Make each shader one loop around a switch, whatever its structure.
+    /// Make each shader one loop over its blocks, whatever its structure.
     #[arg(long)]
     dispatcher: bool,
     /// Add debug information, with the disassembly as the source and the guest's registers as variables.

@@ -18,7 +18,7 @@ pub struct Arguments {
     /// The folder for diff.png, which is written when the engines differ on a draw.
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
-    /// Make each shader one loop around a switch, whatever its structure.
+    /// Make each shader one loop over its blocks, whatever its structure.
     #[arg(long)]
     dispatcher: bool,
     #[command(flatten)]

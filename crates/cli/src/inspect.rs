@@ -59,7 +59,7 @@ pub struct Arguments {
     stage: Option<String>,
     #[command(flatten)]
     target: Target,
-    /// Make each shader one loop around a switch, whatever its structure.
+    /// Make each shader one loop over its blocks, whatever its structure.
     #[arg(long)]
     dispatcher: bool,
 }

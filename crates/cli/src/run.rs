@@ -25,7 +25,7 @@ pub struct Arguments {
     engine: Option<Engine>,
     #[command(flatten)]
     engines: Engines,
-    /// Make each shader one loop around a switch, whatever its structure.
+    /// Make each shader one loop over its blocks, whatever its structure.
     #[arg(long)]
     dispatcher: bool,
     #[command(flatten)]

@@ -51,7 +51,7 @@ const LOOP_RETRIES: u32 = 2;
 /// How to translate.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
-    /// Make the whole function one loop around a switch, whatever its structure.
+    /// Make the whole function one loop over its blocks, whatever its structure.
     pub dispatcher: bool,
     /// Keep a program for whole waves, even where lanes could run alone. The interpreter needs this.
     pub keep_wave: bool,
@@ -247,7 +247,7 @@ impl Lifter {
                 Exit::Select(_) => written.insert(slot::SELECTOR),
                 Exit::Rendezvous => written.insert(slot::ROUND),
                 // A loop through a dispatcher or a return is not one that a compiler wrote, and keeps no discipline.
-                Exit::Dispatch | Exit::Indirect if self.graph.successors(id).len() > 1 => {
+                Exit::Dispatch | Exit::Test(_) | Exit::Indirect if self.graph.successors(id).len() > 1 => {
                     assumes = Assumptions::Nothing
                 }
                 _ => {}

@@ -193,6 +193,7 @@ impl Walk<'_> {
             Exit::End => wave.ret(false),
             Exit::Select(case) => wave.regs[slot::SELECTOR] = wave.b.const32(case),
             Exit::Dispatch => operand = wave.regs[slot::SELECTOR],
+            Exit::Test(case) => operand = wave.b.eq(wave.regs[slot::SELECTOR], case),
             Exit::Rendezvous => {
                 let (waiting, round) = (wave.b.ne(wave.regs[slot::SELECTOR], IDLE), wave.regs[slot::ROUND]);
                 operand = wave.b.add_inst(IrInst::new(Op::Rendezvous, Ty::Bool, &[Value::TRUE, waiting, round]));

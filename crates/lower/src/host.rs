@@ -184,7 +184,7 @@ pub struct Host {
     /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.
     pub independent_float_controls: bool,
     /// Whether the driver is llvmpipe. Modules then avoid what it gets wrong: a barrier for a subgroup, which it takes as
-    /// one for the workgroup, and with subgroups of 16 the joining of two words, which crashes its compiler.
+    /// one for the workgroup; rounding a large double; and with subgroups of 16, joining two words, which crashes it.
     pub llvmpipe: bool,
     /// Its limits on buffers.
     pub buffers: BufferLimits,

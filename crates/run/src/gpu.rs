@@ -23,7 +23,7 @@ use crate::vulkan::{self, Device};
 /// How to recompile and run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Make each shader one loop around a switch.
+    /// Make each shader one loop over its blocks.
     pub dispatcher: bool,
     /// Keep whole waves together, even where lanes could run alone.
     pub keep_wave: bool,

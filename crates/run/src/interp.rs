@@ -35,7 +35,7 @@ pub const STATE_LIMIT: u64 = 2 << 30;
 pub struct Options {
     /// Run the program as it was lifted, neither folded nor simplified.
     pub literal: bool,
-    /// Make each shader one loop around a switch.
+    /// Make each shader one loop over its blocks.
     pub dispatcher: bool,
     /// The most steps of one workgroup. An IR operation takes one for each lane that computes it, and an access more.
     pub step_limit: u64,

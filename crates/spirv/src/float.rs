@@ -62,7 +62,7 @@ impl Writer<'_> {
                     Op::Trunc => Glsl::Trunc,
                     _ => Glsl::RoundEven,
                 };
-                self.glsl(op, ty, &[a])
+                self.whole(op, ty, a)
             }
             Op::CubeId | Op::CubeSc | Op::CubeTc | Op::CubeMa => {
                 let direction = [0, 1, 2].map(operand);
@@ -92,7 +92,12 @@ impl Writer<'_> {
         match inst.op {
             Op::Fract => {
                 let below_one = self.const_float(ty, float_value(inst.ty, float_bits(inst.ty, 1.0) - 1));
-                let fraction = self.glsl(Glsl::Fract, ty, &[a]);
+                let fraction = if self.rounds_by_adding(ty) {
+                    let floor = self.whole(Glsl::Floor, ty, a);
+                    self.arithmetic(S::FSub, ty, a, floor)
+                } else {
+                    self.glsl(Glsl::Fract, ty, &[a])
+                };
                 let over = self.op(S::FOrdGreaterThan, Type::BOOL, &[fraction, below_one]);
                 self.op(S::Select, ty, &[over, below_one, fraction])
             }

@@ -24,6 +24,7 @@ mod rectangles;
 mod rounding;
 mod tables;
 mod values;
+mod whole;
 mod writer;
 
 pub use control::MAX_DEPTH;

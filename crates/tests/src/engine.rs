@@ -13,13 +13,13 @@ pub enum Engine {
     Literal,
     /// The interpreter, after folding and simplification.
     Interp,
-    /// The same, as one loop around a switch.
+    /// The same, as one loop over its blocks.
     InterpDispatcher,
     /// Vulkan, under the validation layer, whose checks include `spirv-val`'s.
     Vulkan,
     /// The same, with a wave plan even where lanes could run alone.
     VulkanWave,
-    /// Vulkan, as one loop around a switch.
+    /// Vulkan, as one loop over its blocks.
     VulkanDispatcher,
 }
 

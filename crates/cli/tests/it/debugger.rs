@@ -46,7 +46,12 @@ fn the_page_steps_and_finds_a_nan_and_keeps_names_as_text() {
     shell.write("visited.html", [shell.read("page.html"), VISITOR.into()].concat());
 
     let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
+    chromium.args(["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
+    // Chromium has no sandbox for root.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&shell.path("page.html").metadata().unwrap()) == 0 {
+        chromium.arg("--no-sandbox");
+    }
     chromium.arg(format!("--user-data-dir={}", shell.path("profile").display())).arg(shell.path("visited.html"));
     let Ok(output) = chromium.output().inspect_err(|error| skip(format_args!("chromium: {error}"))) else { return };
     let page = String::from_utf8(output.stdout).unwrap();

@@ -16,6 +16,13 @@ fn the_examples_code_is_its_source_and_assembles_back_from_its_listing() {
 }
 
 #[test]
+fn the_domes_code_is_its_source() {
+    let source = include_str!("../../../../examples/dome/shader.s");
+    let Some(code) = assemble(source, Arch::Gfx1030, WaveSize::Wave64) else { return };
+    assert_eq!(code, include_bytes!("../../../../examples/dome/code.bin"));
+}
+
+#[test]
 fn words_that_are_no_instruction_and_odd_bytes_assemble_back_too() {
     let shell = Shell::new();
     let code = [bytes(&[u32::MAX, END, 0xe030_0000]), vec![1, 2]].concat();

@@ -44,7 +44,7 @@ fn an_endless_shader_is_stopped() {
     shell.code("spin", &[0xbf82_ffff]);
     has(&shell.exits(1, "run spin --engine interp --step-limit 1000 --out out").err, &["error: ", "1000"]);
     // A loop without end can hang a real GPU until it is reset.
-    if with_device(|device| device.name().contains("llvmpipe")) == Some(true) {
+    if with_device(|device| device.properties.is_llvmpipe()) == Some(true) {
         let Some(()) = shell.assemble("count", "again: global_atomic_add v0, v0, s[0:1]\ns_branch again") else {
             return;
         };

@@ -31,8 +31,9 @@ impl Graph {
         }
     }
 
-    /// Makes the whole graph one loop around one switch.
+    /// Makes the whole graph one loop, in which each block in turn runs if the selector names it.
     ///
+    /// With one switch, every edge would carry every register, and drivers take minutes over that.
     /// Only the first `blocks` blocks become cases, which leaves the loop of gathered barriers around it.
     pub(crate) fn flatten(&mut self, blocks: BlockId) {
         let (mut reached, mut stack) = (vec![false; self.blocks.len()], vec![0]);
@@ -41,7 +42,19 @@ impl Graph {
             stack.extend(self.successors(block).iter().filter(is_new));
         }
         let cases: Vec<_> = (1..blocks).filter(|&block| reached[block as usize]).collect();
-        self.funnel(0..self.blocks.len() as BlockId, &cases);
+        let first = self.blocks.len() as BlockId;
+        for (case, &block) in (0..).zip(&cases) {
+            self.add(self.blocks[block as usize].pc, Exit::Test(case), &[block, first + case + 1]);
+        }
+        self.add(0, Exit::Jump, &[first]);
+        for source in 0..first {
+            let next = cases.binary_search(&source).map_or(first, |case| first + case as BlockId + 1);
+            for edge in self.blocks[source as usize].edges.clone() {
+                if let Ok(case) = cases.binary_search(&self.edges[edge as usize]) {
+                    self.reroute(edge, next, case as u32);
+                }
+            }
+        }
     }
 
     /// Makes all barriers one, in a loop that no wave leaves until all have ended. Each barrier must end its block.

@@ -34,6 +34,8 @@ pub enum Exit {
     Select(u32),
     /// To the successor that the selector numbers.
     Dispatch,
+    /// To the first successor if the selector is this number, else to the second.
+    Test(u32),
     /// A barrier for all waves, ended or not. To the first successor while one has not ended.
     Rendezvous,
     /// There is no instruction here.

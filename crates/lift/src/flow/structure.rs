@@ -250,7 +250,7 @@ impl Structure {
         match graph.blocks[block as usize].exit {
             Exit::End | Exit::Invalid => {}
             Exit::Jump | Exit::Select(_) => self.tasks.push(Task::Goto(target(0), next)),
-            Exit::Branch | Exit::Rendezvous => {
+            Exit::Branch | Exit::Test(_) | Exit::Rendezvous => {
                 let arms = [target(0), target(1)];
                 let is_chain = self.depth > CHAIN_DEPTH && follower == NONE;
                 let leaves = |arm: u32| self.leaves(graph, arm, next) || (is_chain && arm == next);

@@ -296,7 +296,7 @@ impl fmt::Display for Trace {
         };
         write!(f, "lane {} of {} starts with", self.lane, self.lanes)?;
         show(f, &self.launch, false)?;
-        for (number, Step { address, instruction, exec, writes, is_float }) in self.steps.iter().enumerate() {
+        for (number, Step { address, instruction, exec, writes, is_float }) in (1..).zip(&self.steps) {
             let (digits, mark) = (self.lanes / 4, if exec >> self.lane & 1 == 0 { '-' } else { ' ' });
             write!(f, "{number:6} {address:#x} exec={exec:0digits$x}{mark} {instruction:48}")?;
             show(f, writes, *is_float)?;

@@ -22,9 +22,9 @@ pub(crate) fn host_of(properties: &Properties, features: &Features, wave: WaveSi
         subgroup_size,
         vulkan_1_3: true,
         features: Feature::ALL.iter().copied().filter(has).collect(),
-        fused_fma: !is_llvmpipe(properties),
+        fused_fma: !properties.is_llvmpipe(),
         independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
-        llvmpipe: is_llvmpipe(properties),
+        llvmpipe: properties.is_llvmpipe(),
         buffers: buffer_limits(properties),
     }
 }
@@ -43,10 +43,6 @@ fn buffer_limits(Properties { core, robustness, .. }: &Properties) -> BufferLimi
         shared_bytes: limits.max_compute_shared_memory_size,
         ..BufferLimits::default()
     }
-}
-
-pub(super) fn is_llvmpipe(properties: &Properties) -> bool {
-    properties.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
 }
 
 /// Whether `feature` holds, if it is a property. The others are found by name among the enabled features.

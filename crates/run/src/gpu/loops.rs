@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use wavelift_trace::{LOOPS_INTACT, watch_loops};
 
 use super::Error;
-use super::host::is_llvmpipe;
 use crate::vulkan::{Binding, Buffer, Descriptor, Device, vk};
 
 /// A descriptor set that no emitted module uses, and that llvmpipe has.
@@ -20,7 +19,7 @@ fn intact() -> Vec<u8> {
 
 impl<'d> LoopWatch<'d> {
     pub fn new(device: &'d Device) -> Result<Self, Error> {
-        Ok(Self(is_llvmpipe(&device.properties).then(|| device.buffer(&intact())).transpose()?))
+        Ok(Self(device.properties.is_llvmpipe().then(|| device.buffer(&intact())).transpose()?))
     }
 
     /// The module to run in place of `words`.

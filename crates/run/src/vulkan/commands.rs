@@ -4,8 +4,8 @@ use ash::vk;
 
 use super::{Device, Error, Result, failed};
 
-/// A copy ends by itself, however short the time-out for shaders is.
-const COPY_TIMEOUT: Duration = Duration::from_secs(600);
+/// Setting up ends by itself, however short the time-out for shaders is.
+const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Device {
     /// Waits, with no time-out, for work that ended in [`Error::Timeout`]. The device stays unusable.
@@ -15,9 +15,9 @@ impl Device {
         unsafe { self.raw.device_wait_idle() }.map_err(failed("vkDeviceWaitIdle"))
     }
 
-    /// Runs the copies and transitions that `record` records.
+    /// Runs what `record` records that is sure to end: copies, transitions and empty work.
     pub(super) fn transfer(&self, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
-        self.submit(COPY_TIMEOUT, record)
+        self.submit(SETUP_TIMEOUT, record)
     }
 
     /// Runs the shaders that `record` records. Returns their time on the device, where it has timestamps.

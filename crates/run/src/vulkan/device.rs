@@ -23,7 +23,7 @@ impl Options {
     /// The best device and a time-out of a minute, with validation if `WAVELIFT_VALIDATE` is 1.
     pub fn from_env() -> Self {
         let validate = std::env::var_os("WAVELIFT_VALIDATE").is_some_and(|value| value == "1");
-        Self { device: None, validate, timeout: Duration::from_secs(60) }
+        Self { device: None, validate, timeout: Duration::from_secs(20) }
     }
 }
 
@@ -43,6 +43,11 @@ pub struct Properties {
 }
 
 impl Properties {
+    /// Whether the driver is Mesa's software one.
+    pub fn is_llvmpipe(&self) -> bool {
+        self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
+    }
+
     pub(super) fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Self {
         let Self { mut v11, mut v12, mut v13, mut robustness, .. } = Self::default();
         let mut all = vk::PhysicalDeviceProperties2::default()

@@ -152,6 +152,13 @@ impl Arguments<'_> {
             let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(self.layout.raw);
             unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
         })?;
+        if device.properties.is_llvmpipe() {
+            // It compiles on first use, which must not count against the shader's time.
+            device.transfer(|commands| {
+                self.bind(commands, vk::PipelineBindPoint::COMPUTE, handle.raw);
+                unsafe { device.raw.cmd_dispatch(commands, 0, 0, 0) };
+            })?;
+        }
         Ok(ComputePipeline { handle, arguments: self })
     }
 
@@ -284,11 +291,16 @@ impl GraphicsPipeline<'_> {
         let info = vk::RenderingInfo::default().render_area(area(&self.draw)).layer_count(1).color_attachments(&colors);
         let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
         let device = self.handle.device;
-        device.timed(|commands| unsafe {
+        let record = |commands, vertices, instances| unsafe {
             self.arguments.bind(commands, vk::PipelineBindPoint::GRAPHICS, self.handle.raw);
             device.raw.cmd_begin_rendering(commands, &info);
-            device.raw.cmd_draw(commands, self.draw.vertices, self.draw.instances, 0, 0);
+            device.raw.cmd_draw(commands, vertices, instances, 0, 0);
             device.raw.cmd_end_rendering(commands);
-        })
+        };
+        if device.properties.is_llvmpipe() {
+            // One vertex makes it compile the pixel shader, and run nothing.
+            device.transfer(|commands| record(commands, 1, 1))?;
+        }
+        device.timed(|commands| record(commands, self.draw.vertices, self.draw.instances))
     }
 }

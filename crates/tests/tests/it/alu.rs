@@ -61,8 +61,18 @@ const SINGLES: &[u64] = &[
     0x7fc0_0000,
 ];
 const HALVES: &[u64] = &[0, 1, 0x3ff, 0x400, 0x3800, 0x3bff, 0x3c00, 0x3e00, 0x4100, 0x7800, 0x7bff, 0x7c00, 0x7e00];
-const DOUBLES: &[u64] =
-    &[0, 0x3fe << 52, 0x3ff << 52, 0x4004 << 48, 0x41e << 52, 0x41f << 52, 0x7fe << 52, 0x7ff << 52, 0x7ff8 << 48];
+const DOUBLES: &[u64] = &[
+    0,
+    0x3fe << 52,
+    0x3ff << 52,
+    0x4004 << 48,
+    0x41a3_77d3_96c9_7e4e,
+    0x41e << 52,
+    0x41f << 52,
+    0x7fe << 52,
+    0x7ff << 52,
+    0x7ff8 << 48,
+];
 
 fn operands(rng: &mut Rng) -> Vec<u32> {
     let mut number = |edges: &[u64], bits: u32, usual: fn(f64) -> u64| {

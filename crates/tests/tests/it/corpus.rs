@@ -140,9 +140,11 @@ fn instrumented_sources_give_unchanged_results() {
                 [&native.source, &traced.words].map(|module| native.run(device, module, &extra, 1).regions);
             let trace = traced.map.decode(&words(&records.read().unwrap())).unwrap();
             assert!(trace.matches == 1 && trace.steps.len() > 2, "{trace}");
-            let (outputs, exact) = (expected(case).outputs, Output::default());
-            plain.iter().zip(&recorded).try_for_each(|((name, wanted), (_, got))| {
-                outputs.iter().find(|output| output.name == *name).unwrap_or(&exact).check(got, wanted)
+            // Inputs can hold device addresses, which differ from run to run.
+            expected(case).outputs.iter().try_for_each(|output| {
+                let [wanted, got] =
+                    [&plain, &recorded].map(|regions| regions.iter().find(|region| region.0 == output.name).unwrap());
+                output.check(&got.1, &wanted.1)
             })
         };
         // The two wave sizes of a case mostly share their source.

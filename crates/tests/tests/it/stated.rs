@@ -105,6 +105,12 @@ fn floats() {
         v_frexp_mant_f32 v8, v1; v_frexp_exp_i32_f32 v9, v1 | -12.0 | -0.75, 4
         v_cubeid_f32 v8, v1, v2, v3; v_cubema_f32 v9, v1, v2, v3 | 1.0, -3.0, 2.0 | 3.0, -6.0
         v_div_fixup_f32 v8, v1, v2, v3 | 7.0, 0, -1.0 | 0xff800000
+        v_rndne_f64 v[8:9], v[1:2] | 0x00080000, 0x41f00000 | 0, 0x41f00000
+        v_floor_f64 v[8:9], v[1:2] | 0x00080000, 0xc1f00000 | 0x00100000, 0xc1f00000
+        v_ceil_f64 v[8:9], v[1:2] | 0x00000001, 0x41f00000 | 0x00100000, 0x41f00000
+        v_ceil_f64 v[8:9], v[1:2] | 0, 0xbfe80000 | 0, 0x80000000
+        v_trunc_f64 v[8:9], v[1:2] | 0x001c0000, 0xc1f00000 | 0x00100000, 0xc1f00000
+        v_fract_f64 v[8:9], v[1:2] | 0x001c0000, 0x41f00000 | 0, 0x3fe80000
         v_add_f64 v[8:9], v[1:2], 1.0 | 1, 0x3ff00000 | 0, 0x40000000
         v_cmp_class_f32 vcc_lo, v1, v2; v_cndmask_b32 v8, 0, 1, vcc_lo | 0x80000001, 0x10 | 1
         v_cmp_nlt_f32 vcc_lo, v1, v1; v_cndmask_b32 v8, 0, 1, vcc_lo; v_cmp_lg_f32 vcc_lo, v1, v1; v_cndmask_b32 v9, 0, 1, vcc_lo | 0x7fc00000 | 1, 0

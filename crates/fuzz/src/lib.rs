@@ -6,6 +6,7 @@ mod assembler;
 mod files;
 mod garbage;
 mod graphs;
+mod mutants;
 mod nests;
 mod program;
 
@@ -46,6 +47,7 @@ pub const TARGETS: &[Target] = &[
     on_captures!("graphs-interp", random_graph, |capture| compare(capture, INTERPRETERS), 500),
     on_captures!("nests-interp", random_nest, |capture| compare(capture, INTERPRETERS), 500),
     on_captures!("proof", |seed: u64| random_nest(!seed), proof, 150),
+    Target { name: "mutants", run: mutants::mutants, capture: Some(mutants::mutant), quick: 0 },
     Target { name: "garbage", run: garbage::garbage, capture: Some(garbage::random_shader), quick: 1000 },
     Target { name: "captures", run: files::captures, capture: None, quick: 300 },
     Target { name: "code-objects", run: files::code_objects, capture: None, quick: 200 },

@@ -174,7 +174,7 @@ impl Generator {
         let (scalar, lane) = (self.scalar(), self.pick(&[0, 7, 31]));
         self.alu(v_writelane_b32, SPILLS, scalar, lane);
         if self.scalars || self.crossing {
-            let (dst, lane) = (self.scalar(), if self.crossing { self.pick(&[0, 7, 31]) } else { lane });
+            let (dst, lane) = (self.scalar(), if self.crossing { self.pick(&[0, 7, 19, 31]) } else { lane });
             self.alu(v_readlane_b32, dst, SPILLS, lane);
         }
     }

@@ -48,10 +48,10 @@ impl Compactor {
         for value in old.values() {
             let is_late = late.next_if(|late| late.value == value).is_some();
             if !is_late && (demand[value.index()] != Set::NONE || value.0 < Value::FIXED) {
-                self.copy(old, &mut func, value, demand[value.index()]);
+                self.copy(old, &mut func, value, demand);
             }
             while let Some(Late { value, .. }) = self.by_place.pop_if(|late| late.after == value) {
-                self.copy(old, &mut func, value, demand[value.index()]);
+                self.copy(old, &mut func, value, demand);
             }
         }
         while let Some(phi) = self.loop_phis.pop() {
@@ -75,8 +75,17 @@ impl Compactor {
     }
 
     #[inline]
-    fn copy(&mut self, old: &mut Func, func: &mut Func, value: Value, lanes: Set) {
+    fn copy(&mut self, old: &mut Func, func: &mut Func, value: Value, demand: &[Set]) {
         let mut inst = old[value];
+        let is_placed = |&operand: &Value| {
+            self.new[operand.index()] != Value::UNDEF
+                || demand[operand.index()] == Set::NONE
+                || matches!(old[operand].op, Op::Copy | Op::Undef)
+        };
+        debug_assert!(
+            inst.op == Op::Phi && inst.aux == 1 || old.args(value).iter().all(is_placed),
+            "{value:?} is early"
+        );
         if inst.op == Op::Copy {
             self.new[value.index()] = self.new[inst.args[0].index()];
             return;
@@ -110,6 +119,6 @@ impl Compactor {
             inst.class = operands.iter().fold(Class::Uniform, |class, &operand| class.max(func[operand].class));
         }
         self.new[value.index()] = func.push(inst, old.origins[value.index()], old.maybe_set[value.index()]);
-        self.lanes.push(lanes);
+        self.lanes.push(demand[value.index()]);
     }
 }

@@ -168,7 +168,9 @@ impl Wave<'_> {
                 (Piece::Opaque(value), Part::Mask(upper)) => self
                     .add_late(Inst { class: Class::Lane, ..Inst::new(Op::LaneBit, Ty::Bool, &[value, upper]) }, place),
                 (Piece::Opaque(value), Part::Lane(lane)) => {
-                    let read = Inst::new(Op::ReadLane, Ty::B32, &[value, self.b.const32(lane)]);
+                    // The shared constant may stand after the edge.
+                    let lane = self.add_late(Inst::constant(Ty::B32, lane.into()), place);
+                    let read = Inst::new(Op::ReadLane, Ty::B32, &[value, lane]);
                     self.add_late(Inst { class: Class::Uniform, ..read }, place)
                 }
             });

@@ -47,10 +47,9 @@ impl Builder {
         }
         match (a, b) {
             _ if a == b => Some(a),
-            // Which lanes hold an undefined value matters to the per-lane proof, so a merge keeps it.
             _ if op == Op::Merge => None,
-            (_, Value::UNDEF) => Some(a),
-            (Value::UNDEF, _) => Some(b),
+            // A register that was never written reads as 0 under every plan, so that they can be compared.
+            (_, Value::UNDEF) | (Value::UNDEF, _) => None,
             (Value::TRUE, _) => Some(self.or(cond, b)),
             (_, Value::FALSE) => Some(self.and(cond, a)),
             (Value::FALSE, Value::TRUE) => Some(self.not(cond)),

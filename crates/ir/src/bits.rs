@@ -9,19 +9,26 @@ fn up_to(max: u64, zeros: u32) -> u32 {
     (filled & u64::MAX.checked_shl(zeros).unwrap_or(0)) as u32
 }
 
-impl Func {
-    /// The class of an operation other than a phi or a constant, with these operands.
+impl Op {
+    /// The class of an operation other than a phi or a constant, whose operands have these.
     #[inline]
-    pub fn class_of(&self, op: Op, operands: &[Value]) -> Class {
-        let traits = op.traits();
+    pub(crate) fn class(self, operands: impl IntoIterator<Item = Class>) -> Class {
+        let traits = self.traits();
         if traits.has(Traits::UNIFORM) {
             return Class::Uniform;
         }
         if traits.has_either(Traits::VARYING, Traits::MASKED) {
             return Class::Lane;
         }
-        let floor = if traits.has(Traits::DYNAMIC) { Class::Uniform } else { Class::Draw };
-        operands.iter().fold(floor, |class, &operand| class.max(self[operand].class))
+        operands.into_iter().fold(if traits.has(Traits::DYNAMIC) { Class::Uniform } else { Class::Draw }, Class::max)
+    }
+}
+
+impl Func {
+    /// The class of an operation other than a phi or a constant, with these operands.
+    #[inline]
+    pub fn class_of(&self, op: Op, operands: &[Value]) -> Class {
+        op.class(operands.iter().map(|&operand| self[operand].class))
     }
 
     /// The bits that the result of a `B32` ALU instruction may have set.

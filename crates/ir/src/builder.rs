@@ -92,8 +92,13 @@ impl DerefMut for Builder {
 #[inline]
 fn hash(inst: &Inst) -> usize {
     let [a, b, c] = inst.args.map(|arg| u64::from(arg.0));
-    let mixed = (a | b << 32) ^ (c << 16) ^ (inst.op as u64) << 52;
-    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32).wrapping_mul(0xff51_afd7_ed55_8ccd) >> 36) as usize
+    // The products do not wait for one another.
+    let terms = [
+        a.wrapping_mul(0x9e37_79b9_7f4a_7c15),
+        b.wrapping_mul(0xc2b2_ae3d_27d4_eb4f),
+        (c << 8 | inst.op as u64).wrapping_mul(0xff51_afd7_ed55_8ccd),
+    ];
+    ((terms[0] ^ terms[1] ^ terms[2]) >> 36) as usize
 }
 
 macro_rules! shorthands {
@@ -128,7 +133,7 @@ impl Builder {
         match ty {
             Ty::Bool => Value(Value::FALSE.0 + (bits & 1) as u32),
             Ty::B32 => self.const32(bits as u32),
-            _ => self.number(Inst::constant(ty, bits & ty.ones()), bits as u32),
+            _ => self.shared_constant(ty, bits & ty.ones()),
         }
     }
 
@@ -139,8 +144,12 @@ impl Builder {
             0 => Value::ZERO,
             1 => Value::ONE,
             u32::MAX => Value::ONES,
-            _ => self.number(Inst::constant(Ty::B32, bits.into()), bits),
+            _ => self.shared_constant(Ty::B32, bits.into()),
         }
+    }
+
+    fn shared_constant(&mut self, ty: Ty, bits: u64) -> Value {
+        self.number(Inst::constant(ty, bits), bits as u32)
     }
 
     /// A float constant of type `ty`.
@@ -160,21 +169,33 @@ impl Builder {
 
     /// Adds an instruction without a list, or returns an equal value.
     #[inline]
-    pub fn add_inst(&mut self, mut inst: Inst) -> Value {
-        let traits = inst.op.traits();
-        if traits.has(Traits::PURE)
-            && !self.literal
-            && let Some(folded) = self.fold(&mut inst)
+    pub fn add_inst(&mut self, inst: Inst) -> Value {
+        if inst.op.is(Traits::ALU) { self.add_alu(inst) } else { self.add_other(inst) }
+    }
+
+    fn add_alu(&mut self, mut inst: Inst) -> Value {
+        // It has no immediate, so its unused slots are `UNDEF`, which counts as a constant.
+        let classes = inst.args.map(|operand| self[operand].class);
+        if !self.literal
+            && let Some(folded) = self.fold(&mut inst, classes.map(|class| class == Class::Const))
         {
             return folded;
         }
-        let mut operands = inst;
-        inst.class = self.class_of(inst.op, operands.operands_mut());
-        if !traits.has(Traits::PURE) {
-            return self.append(inst, u32::MAX);
-        }
+        inst.class = inst.op.class(classes);
         let bits = if inst.ty == Ty::B32 { self.bits_of(&inst) } else { u32::MAX };
         if bits == 0 && !self.literal { Value::ZERO } else { self.number(inst, bits) }
+    }
+
+    fn add_other(&mut self, mut inst: Inst) -> Value {
+        let is_pure = inst.op.is(Traits::PURE);
+        if is_pure
+            && !self.literal
+            && let Some(folded) = self.fold_lanes(&inst)
+        {
+            return folded;
+        }
+        inst.class = self.class_of(inst.op, { inst }.operands_mut());
+        if is_pure { self.number(inst, u32::MAX) } else { self.append(inst, u32::MAX) }
     }
 
     /// Appends an instruction whose class is set, without folding or numbering it.
@@ -314,7 +335,7 @@ impl Builder {
     }
 
     /// The visible instruction equal to `inst`, which is appended if there is none.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, inst: Inst, maybe_set: u32) -> Value {
         let wrap = self.numbers.len() - 1;
         let mut slot = hash(&inst) & wrap;

@@ -6,23 +6,16 @@ use crate::eval::eval;
 use crate::{Builder, Class, Inst, Op, Traits, Ty, Value};
 
 impl Builder {
-    /// A simpler value for a pure instruction, if there is one. It may reorder the operands.
-    #[inline]
-    pub(crate) fn fold(&mut self, inst: &mut Inst) -> Option<Value> {
-        let traits = inst.op.traits();
-        if !traits.has(Traits::ALU) {
-            return self.fold_lanes(inst);
-        }
-        // An ALU operation has no immediate, so its unused slots are `UNDEF`, which counts as a constant.
-        let [a, b, c] = inst.args;
-        let [first, second, third] = [self.as_const(a), self.as_const(b), self.as_const(c)];
-        if let (Some(x), Some(y), Some(z)) = (first, second, third) {
-            let bits = eval(inst, self[a].ty, [x, y, z]);
+    /// A simpler value for an ALU instruction, if there is one. It may reorder the operands.
+    #[inline(always)]
+    pub(crate) fn fold(&mut self, inst: &mut Inst, are_constant: [bool; 3]) -> Option<Value> {
+        let (traits, [a, b, c]) = (inst.op.traits(), inst.args);
+        if are_constant == [true; 3] {
+            let bits = eval(inst, self[a].ty, [a, b, c].map(|operand| self[operand].bits()));
             return Some(self.constant(inst.ty, bits));
         }
-        let mut right = second;
-        if traits.has(Traits::COMMUTES) && second.is_none() && (first.is_some() || a > b) {
-            (inst.args[0], inst.args[1], right) = (b, a, first);
+        if traits.has(Traits::COMMUTES) && !are_constant[1] && (are_constant[0] || a > b) {
+            (inst.args[0], inst.args[1]) = (b, a);
         }
         if traits.has(Traits::FLOAT) {
             return None;
@@ -33,10 +26,10 @@ impl Builder {
             Op::Not | Op::FNeg => self.matches(a, inst.op).map(|[x, ..]| x),
             Op::FAbs => self.matches(a, Op::FNeg).map(|[x, ..]| self.op1(Op::FAbs, x)),
             Op::Lo | Op::Hi | Op::Pack | Op::Half | Op::HalfBits => self.fold_packing(inst.op, a, b),
-            Op::FieldU | Op::FieldS => self.fold_field(inst.op, a, second? as u32, third? as u32),
-            _ => match right {
+            Op::FieldU | Op::FieldS => self.fold_field(inst.op, a, self.as_u32(b)?, self.as_u32(c)?),
+            _ => match self.as_const(b) {
                 Some(bits) if inst.op.arity() == 2 => self.fold_constant(inst.op, a, b, bits),
-                _ => self.fold_variables(inst.op, a, b, first),
+                _ => self.fold_variables(inst.op, a, b, self.as_const(a)),
             },
         }
     }
@@ -166,7 +159,7 @@ impl Builder {
     }
 
     /// Rules for the operations that move values between lanes.
-    fn fold_lanes(&mut self, inst: &Inst) -> Option<Value> {
+    pub(crate) fn fold_lanes(&mut self, inst: &Inst) -> Option<Value> {
         let [a, b, _] = inst.args;
         let uniform = |value: Value| self[value].class <= Class::Uniform;
         match inst.op {

@@ -64,7 +64,7 @@ macro_rules! ops {
         pub enum Op { $($(#[$doc])* $name,)* }
 
         /// Padded to 256 rows, so that indexing by an `Op` needs no bounds check.
-        static ROWS: [(Traits, u8); 256] = {
+        const ROWS: &[(Traits, u8); 256] = &{
             let mut rows = [(Traits::PLAIN, 0); 256];
             $(rows[Op::$name as usize] = (Traits($(Traits::$traits.0)|+), $arity);)*
             rows

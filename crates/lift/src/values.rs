@@ -12,7 +12,7 @@ use wavelift_isa::descriptor::BufferDescriptor;
 use wavelift_isa::memory::ADDRESS_MASK;
 
 /// The most numbers that a set may have, and so the most entries of a jump table.
-pub const MAX_CHOICES: usize = 4096;
+pub const MAX_CHOICES: usize = 1 << 12;
 /// The longest chain of arithmetic that is followed.
 const DEPTH: u32 = 48;
 /// The evaluations that one query may take.
@@ -96,10 +96,14 @@ impl<'a> Values<'a> {
             Ty::B32 => self.func.maybe_set[value.index()].into(),
             _ => return None,
         };
+        // In ascending order, the subset past the limit is the one bit after those that count up to it.
+        let higher = (0..MAX_CHOICES.ilog2()).fold(bits, |rest: u64, _| rest & rest.wrapping_sub(1));
+        if higher != 0 && 1 << higher.trailing_zeros() <= bound {
+            return None;
+        }
         let subsets =
             std::iter::successors(Some(0u64), |&subset| (subset != bits).then(|| subset.wrapping_sub(bits) & bits));
-        let choices: Vec<_> = subsets.take_while(|&number| number <= bound).take(MAX_CHOICES + 1).collect();
-        (choices.len() <= MAX_CHOICES).then_some(choices)
+        Some(subsets.take_while(|&number| number <= bound).collect())
     }
 
     fn follow(&mut self, value: Value, depth: u32) -> Choices {

@@ -33,7 +33,7 @@ pub enum Argument {
         name: String,
         /// The descriptor, whose base the launch sets.
         descriptor: ImageDescriptor,
-        /// OpenCL's channel data type and channel order, less the first value of each.
+        /// Its `hsa_ext_image_channel_type_t` and `hsa_ext_image_channel_order_t`.
         channels: [u32; 2],
         /// The texels, tightly packed.
         bytes: Vec<u8>,

@@ -13,6 +13,7 @@ const UNWRITTEN: u8 = 0xcd;
 struct Scalar {
     bytes: usize,
     is_float: bool,
+    is_signed: bool,
 }
 
 impl Scalar {
@@ -23,7 +24,7 @@ impl Scalar {
             "long" | "double" => 8,
             _ => 4,
         };
-        Self { bytes, is_float: matches!(name, "half" | "float" | "double") }
+        Self { bytes, is_float: matches!(name, "half" | "float" | "double"), is_signed: !name.starts_with('u') }
     }
 
     fn parse(self, text: &str) -> u64 {
@@ -111,12 +112,12 @@ impl<'a> Given<'a> {
                 let [width, height] =
                     ["image_width", "image_height"].map(|key| self.option(key).unwrap().parse().unwrap());
                 let (format, data_type) = match self.option("image_channel_data_type") {
-                    Some("UNSIGNED_INT8") => (Format(60), 10),
-                    Some("SIGNED_INT8") => (Format(61), 7),
-                    _ => (Format(77), 14),
+                    Some("UNSIGNED_INT8") => (Format(60), 11),
+                    Some("SIGNED_INT8") => (Format(61), 8),
+                    _ => (Format(77), 15),
                 };
                 let descriptor = ImageDescriptor::linear(0, format, ImageType::ALL[1], [width, height, 1], 1);
-                Argument::Image { name, descriptor, channels: [data_type, 5], bytes }
+                Argument::Image { name, descriptor, channels: [data_type, 8], bytes }
             }
             "sampler" => {
                 let unnormalized = u32::from(self.option("normalized_coords") == Some("0")) << 15;
@@ -140,7 +141,9 @@ impl<'a> Given<'a> {
     fn accepts(&self, got: u64, wanted: u64) -> bool {
         let tolerance = self.option("tolerance").map_or(0.0, |text| text.parse().unwrap());
         if !self.scalar.is_float {
-            return got.abs_diff(wanted) as f64 <= tolerance;
+            // Flipping the sign bit keeps the distance between signed numbers.
+            let sign = u64::from(self.scalar.is_signed) << (8 * self.scalar.bytes - 1);
+            return (got ^ sign).abs_diff(wanted ^ sign) as f64 <= tolerance;
         }
         let [got, next, wanted] = [got, wanted.wrapping_add(1), wanted].map(|bits| self.scalar.float(bits));
         let unit = if self.words.contains(&"ulp") { (next - wanted).abs() } else { 1.0 };

@@ -91,4 +91,9 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_vertexs_value_that_only_dead_code_reads_is_not_declared() {
+        assert_eq!(super::garbage::garbage(582_632), "valid");
+    }
 }

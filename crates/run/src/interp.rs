@@ -24,7 +24,7 @@ use observe::Observer;
 use program::Program;
 
 /// The default for [`Options::step_limit`].
-pub const STEP_LIMIT: u64 = 1 << 29;
+pub const STEP_LIMIT: u64 = 1 << 28;
 /// The most waves that a dispatch may have.
 pub const WAVE_LIMIT: u64 = 1 << 26;
 /// The most memory that the values of one workgroup may take.

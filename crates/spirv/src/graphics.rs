@@ -62,7 +62,11 @@ impl Writer<'_> {
 
     pub fn begin_pixel(&mut self) {
         self.execution_mode(ExecutionMode::OriginUpperLeft, &[]);
-        for (location, components) in (0..).zip(&self.program.graphics.inputs) {
+        // An input that only dead code reads would ask for features that the shader does not need.
+        let reads = self.func.values().filter(|&at| self.func[at].op == Op::Attribute && self.values.is_live(at));
+        let read = reads.fold(0u64, |read, at| read | 1 << Attribute::of(self.func[at].imm()).param);
+        let inputs = (0..).zip(&self.program.graphics.inputs).filter(|(location, _)| read >> location & 1 != 0);
+        for (location, components) in inputs {
             let is_whole = components.iter().all(|&component| component == components[0]);
             for (component, &weighting) in (0..).zip(&components[..if is_whole { 1 } else { 4 }]) {
                 if let Some(weighting) = weighting {

@@ -70,6 +70,11 @@ fn note(message: impl std::fmt::Display) {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    #[allow(unsafe_code, reason = "it prepares for the Vulkan calls")]
+    unsafe {
+        wavelift_run::vulkan::prepare_environment();
+    }
     let command = Arguments::parse().command;
     let mut out = BufWriter::new(io::stdout().lock());
     let done = match command {

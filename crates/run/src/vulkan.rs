@@ -24,7 +24,7 @@ pub use buffer::{Buffer, BufferView};
 pub use device::{Device, Options, Properties};
 pub use features::Features;
 pub use image::{Image, ImageUse, ImageView};
-pub use instance::device_names;
+pub use instance::{device_names, prepare_environment};
 pub use pipeline::{Attachments, ComputePipeline, GraphicsPipeline, ShaderCode};
 pub use sampler::Sampler;
 pub use wavelift::SamplerUse;

@@ -172,6 +172,9 @@ impl Arguments<'_> {
         let device = self.layout.device;
         let limits = device.limits();
         require(device.queue_properties.queue_flags.contains(vk::QueueFlags::GRAPHICS), "a graphics queue")?;
+        // It would crash, on any shader.
+        let is_too_wide = device.properties.is_llvmpipe() && device.properties.v11.subgroup_size > 8;
+        require(!is_too_wide, "draws with LP_NATIVE_VECTOR_WIDTH above 256")?;
         within("the number of colour targets", draw.targets, limits.max_color_attachments.min(8))?;
         within("the targets' width", draw.width, limits.max_framebuffer_width)?;
         within("the targets' height", draw.height, limits.max_framebuffer_height)?;

@@ -174,7 +174,7 @@ impl<'a> Module<'a> {
             },
             Op::MemoryModel => self.memory_model = inst.arg(1)?,
             Op::EntryPoint => {
-                let last = inst.rest(2).iter().position(|word| word >> 24 == 0);
+                let last = inst.rest(2).iter().position(|word| word.to_le_bytes().contains(&0));
                 let (name, interface) = inst.rest(2).split_at(last.ok_or(Error::MissingOperand { at: inst.at })? + 1);
                 let (model, function) = (ExecutionModel::from_u32(inst.arg(0)?), inst.arg(1)?);
                 self.entries.push(Entry { inst, model, function, name, interface });

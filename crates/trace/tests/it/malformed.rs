@@ -45,6 +45,13 @@ fn errors_name_the_cause() {
 }
 
 #[test]
+fn a_name_ends_at_its_first_zero_whatever_pads_it() {
+    let mut padded = module(&[], &[]);
+    padded[8] = 0x8000_0000;
+    assert!(instrument(&padded, &OPTIONS).is_ok());
+}
+
+#[test]
 fn exponential_types_and_long_chains_stay_small() {
     let mut globals = vec![inst(Op::TypeStruct, &[10, 4, 4])];
     globals.extend((11..10_000).map(|id| inst(Op::TypeStruct, &[id, id - 1, id - 1])));

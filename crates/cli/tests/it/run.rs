@@ -55,8 +55,7 @@ fn an_endless_shader_is_stopped() {
 #[test]
 fn a_chosen_width_of_lavapipe_uses_no_cache_and_crashes_no_draw() {
     let (mut shell, Some(true)) = (Shell::new(), with_device(|device| device.properties.is_llvmpipe())) else { return };
-    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/dome");
-    wavelift_capture::Capture::load(example.as_ref()).unwrap().save(&shell.path("dome")).unwrap();
+    shell.example("dome");
     shell.env = vec![
         ("LP_NATIVE_VECTOR_WIDTH", "512"),
         ("MESA_SHADER_CACHE_DISABLE", "false"),

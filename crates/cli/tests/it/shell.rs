@@ -23,9 +23,14 @@ pub struct Output {
 impl Shell {
     pub fn new() -> Self {
         let shell = Self { folder: TempDir::new().unwrap(), env: Vec::new() };
-        let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/hello");
-        wavelift_capture::Capture::load(example.as_ref()).unwrap().save(&shell.path("hello")).unwrap();
+        shell.example("hello");
         shell
+    }
+
+    /// Saves a copy of a bundled capture.
+    pub fn example(&self, name: &str) {
+        let example = format!("{}/../../examples/{name}", env!("CARGO_MANIFEST_DIR"));
+        wavelift_capture::Capture::load(example.as_ref()).unwrap().save(&self.path(name)).unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

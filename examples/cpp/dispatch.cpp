@@ -141,6 +141,8 @@ void run(const Gpu& gpu, const WaveliftModule* module, const WaveliftResolved* r
         .requiredSubgroupSize = info.subgroup_size};
     if (info.subgroup_size != 0) {
         stage.pNext = &subgroup;
+    }
+    if (info.full_subgroups != 0) {
         stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
     VkPipeline pipeline{};

@@ -35,7 +35,7 @@ pub struct WaveliftModuleInfo {
     pub spirv_words: usize,
     /// 0 for the per-lane plan, 1 for subgroup and 2 for folded.
     pub plan: u32,
-    /// The subgroup size that the pipeline must run with, in compute with full subgroups. 0 if any will do.
+    /// The subgroup size that the pipeline must run with. 0 if any will do.
     pub subgroup_size: u32,
     /// The number of bindings.
     pub binding_count: u32,
@@ -45,6 +45,8 @@ pub struct WaveliftModuleInfo {
     pub writes_pages: u32,
     /// The colour targets that it writes, a bit each. The others need a write mask of 0.
     pub color_targets: u32,
+    /// Whether a compute pipeline must require full subgroups.
+    pub full_subgroups: u32,
 }
 
 /// A `resource`: a range of guest memory.
@@ -242,6 +244,7 @@ pub unsafe extern "C" fn wavelift_module_info(
             pushed_words: reflection.bindings.pushed_words,
             writes_pages: reflection.bindings.writes_pages.into(),
             color_targets: reflection.interface.color_targets.into(),
+            full_subgroups: reflection.needs_full_subgroups().into(),
         };
         unsafe { filled.write(info, "info") }
     })

@@ -32,6 +32,8 @@ pub struct Engines {
 
 impl Engines {
     pub fn open_device(&self) -> Result<Device, vulkan::Error> {
+        #[cfg(unix)]
+        leave_mesas_cache();
         let timeout = Duration::from_secs(self.timeout);
         let device = Device::open(vulkan::Options { device: self.device, timeout, ..vulkan::Options::from_env() })?;
         note(format_args!("engine: vulkan, on {}", device.name()));
@@ -64,4 +66,18 @@ pub fn left_device_busy(error: &anyhow::Error) -> bool {
         _ => error.downcast_ref(),
     };
     matches!(cause, Some(gpu::Error::Vulkan(vulkan::Error::Timeout(_))))
+}
+
+/// Starts again with Mesa's shader cache off, if lavapipe's vector width is chosen: it would get code for another.
+#[cfg(unix)]
+fn leave_mesas_cache() {
+    use std::env::{args_os, current_exe, var_os};
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+
+    const DISABLE: &str = "MESA_SHADER_CACHE_DISABLE";
+    if var_os("LP_NATIVE_VECTOR_WIDTH").is_some() && var_os(DISABLE).is_none_or(|value| value != "true") {
+        let again = current_exe().map(|path| Command::new(path).args(args_os().skip(1)).env(DISABLE, "true").exec());
+        note(format_args!("set {DISABLE}=true, or results may be wrong: {}", again.unwrap_or_else(|error| error)));
+    }
 }

@@ -70,11 +70,6 @@ fn note(message: impl std::fmt::Display) {
 }
 
 fn main() -> ExitCode {
-    // SAFETY: no other thread has started.
-    #[allow(unsafe_code, reason = "it prepares for the Vulkan calls")]
-    unsafe {
-        wavelift_run::vulkan::prepare_environment();
-    }
     let command = Arguments::parse().command;
     let mut out = BufWriter::new(io::stdout().lock());
     let done = match command {
@@ -97,11 +92,7 @@ fn main() -> ExitCode {
     }
     note(format_args!("error: {error:#}"));
     if engine::left_device_busy(&error) {
-        // SAFETY: it only ends the process. Exit handlers would unload a driver whose threads are still running.
-        #[allow(unsafe_code, reason = "the standard library has no exit that skips the handlers")]
-        unsafe {
-            libc::_exit(1)
-        }
+        wavelift_run::vulkan::exit_past_driver(1);
     }
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

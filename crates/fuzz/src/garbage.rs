@@ -12,7 +12,7 @@ use wavelift_run::gpu::{self, Compiled};
 use wavelift_run::interp;
 use wavelift_tests::{CODE_ADDRESS, bytes, every_opcode_number, validate};
 
-const DATA: u64 = 0x2000;
+pub const DATA: u64 = 0x2000;
 
 /// One encoding of each opcode.
 static OPCODES: LazyLock<Vec<[u32; 2]>> = LazyLock::new(|| {
@@ -27,7 +27,7 @@ static OPCODES: LazyLock<Vec<[u32; 2]>> = LazyLock::new(|| {
         .collect()
 });
 
-fn sparse(rng: &mut Rng) -> u32 {
+pub fn sparse(rng: &mut Rng) -> u32 {
     rng.u32(..) & rng.u32(..) & rng.u32(..)
 }
 
@@ -92,7 +92,7 @@ fn stage(rng: &mut Rng) -> Stage {
     }
 }
 
-fn descriptors(rng: &mut Rng, count: usize) -> Vec<u32> {
+pub fn descriptors(rng: &mut Rng, count: usize) -> Vec<u32> {
     let mut words = Vec::new();
     while words.len() < count {
         let (format, extent) = (Format(rng.u16(..190)), [(); 3].map(|()| rng.u32(1..13)));

@@ -3,6 +3,7 @@
 //! A target panics when it finds a fault, and otherwise names what became of the input, for the tally.
 
 mod assembler;
+mod descriptors;
 mod files;
 mod garbage;
 mod graphs;
@@ -49,6 +50,7 @@ pub const TARGETS: &[Target] = &[
     on_captures!("proof", |seed: u64| random_nest(!seed), proof, 150),
     Target { name: "mutants", run: mutants::mutants, capture: Some(mutants::mutant), quick: 0 },
     Target { name: "garbage", run: garbage::garbage, capture: Some(garbage::random_shader), quick: 1000 },
+    Target { name: "descriptors", run: descriptors::accesses, capture: None, quick: 60 },
     Target { name: "captures", run: files::captures, capture: None, quick: 300 },
     Target { name: "code-objects", run: files::code_objects, capture: None, quick: 200 },
     Target { name: "modules", run: files::modules, capture: None, quick: 200 },

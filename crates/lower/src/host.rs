@@ -67,6 +67,7 @@ features! {
     SubgroupShuffle "VK_SUBGROUP_FEATURE_SHUFFLE_BIT", true;
     SubgroupArithmetic "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT", true;
     SubgroupQuad "VK_SUBGROUP_FEATURE_QUAD_BIT", true;
+    SubgroupFragment "VK_SHADER_STAGE_FRAGMENT_BIT in subgroupSupportedStages", true;
     SignedZeroInfNan16 "shaderSignedZeroInfNanPreserveFloat16", true;
     SignedZeroInfNan32 "shaderSignedZeroInfNanPreserveFloat32", true;
     SignedZeroInfNan64 "shaderSignedZeroInfNanPreserveFloat64", true;
@@ -173,7 +174,8 @@ impl fmt::Debug for Features {
 pub struct Host {
     /// The subgroup size that the pipeline will run with: a power of two from 4 to 128.
     pub subgroup_size: u32,
-    /// Whether the device is used through Vulkan 1.3 or later. Modules are then SPIR-V 1.6, and otherwise 1.5.
+    /// Whether modules are SPIR-V 1.6, for Vulkan 1.3, and not 1.5. Under 1.6 a subgroup's size may vary, so a pipeline
+    /// must then name the size that the reflection gives.
     pub vulkan_1_3: bool,
     /// The features that are enabled, and the properties that hold.
     pub features: Features,

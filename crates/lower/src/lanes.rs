@@ -79,7 +79,7 @@ impl Lowering<'_> {
 
     fn local_id(&mut self, axis: u32) -> Value {
         let extent = self.extent(axis);
-        if self.geometry.plan == Plan::PerLane {
+        if self.geometry.keeps_shape {
             let most = self.b.as_u32(extent).unwrap_or(1024) - 1;
             return self.b.input(Op::LocalId, Ty::B32, axis, most);
         }

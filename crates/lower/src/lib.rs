@@ -93,7 +93,7 @@ impl Lowerer {
         control.reset();
         program.bindings.reset(layout, resources, key, buffer_constants);
         program.storage =
-            Storage { writes: resources.writes, communicates: resources.communicates, ..Storage::default() };
+            Storage { writes: resources.writes, is_coherent: resources.communicates, ..Storage::default() };
         program.images.clear();
         // What is computed here rounds to nearest, and asks no more of the host's denormals than the guest does.
         b.float_mode = state.float_mode & 0x30 | 0xc0;
@@ -153,11 +153,17 @@ impl Lowering<'_> {
         self.finish_memory().map_err(|cause| LowerError { pc: 0, cause })
     }
 
+    /// A barrier orders only the buffers and images that are coherent.
+    fn order_memory(&mut self) {
+        self.program.storage.is_coherent |= self.resources.writes && self.resources.has_fence;
+    }
+
     /// Adds a `Barrier` or a `Lockstep`.
     fn synchronise(&mut self, op: Op) {
         if self.geometry.subgroup == 1 {
             return;
         }
+        self.order_memory();
         let op = if self.geometry.plan == Plan::PerLane { Op::Barrier } else { op };
         self.b.add_inst(Inst::new(op, Ty::Void, &[Value::TRUE]));
     }
@@ -234,6 +240,7 @@ impl Lowering<'_> {
             {
                 if op == Op::Rendezvous {
                     self.program.storage.votes = Some(0);
+                    self.order_memory();
                 }
                 let mut same = *inst;
                 same.operands_mut().copy_from_slice(args);

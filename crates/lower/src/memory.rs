@@ -86,8 +86,8 @@ pub struct Storage {
     pub private_bytes: u32,
     /// Whether the shader writes memory that others can see.
     pub writes: bool,
-    /// Whether it reads what other workgroups write as it runs.
-    pub communicates: bool,
+    /// Whether it reads what other invocations write as it runs.
+    pub is_coherent: bool,
 }
 
 /// Where one lane's access goes.

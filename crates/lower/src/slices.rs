@@ -5,11 +5,14 @@
 //! The `phantom` module gives the other widths of vertex and pixel shaders.
 
 use wavelift_ir::{Class, Inst, Traits, Value};
-use wavelift_isa::state::{ShaderState, Stage};
+use wavelift_isa::state::{ComputeState, ShaderState, Stage};
 use wavelift_wave::WaveProgram;
 
 use crate::error::Lowered;
 use crate::{Host, LowerCause, Lowering, Plan, phantom};
+
+/// The least `maxComputeWorkGroupSize` along z, and that of many GPUs.
+const MAX_DEPTH: u16 = 64;
 
 /// How lanes are laid out over invocations.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +25,8 @@ pub(crate) struct Geometry {
     pub slices: u32,
     /// Whether a wave has lanes with no invocation, as in a vertex or pixel shader under a wave plan.
     pub has_phantoms: bool,
+    /// Whether the host's workgroup has the guest's shape, and is not one row.
+    pub keeps_shape: bool,
 }
 
 impl Geometry {
@@ -38,7 +43,9 @@ impl Geometry {
         };
         // Many hosts have no subgroup operation in the vertex stage, and the hardware may launch a wave for one vertex.
         let subgroup = if matches!(state.stage, Stage::Vertex(_)) { 1 } else { subgroup };
-        Ok(Self { plan, wave, subgroup, slices, has_phantoms: !is_compute && plan != Plan::PerLane })
+        let is_too_deep = matches!(state.stage, Stage::Compute(ComputeState { workgroup_size: Some([.., z]), .. }) if z > MAX_DEPTH);
+        let (has_phantoms, keeps_shape) = (!is_compute && plan != Plan::PerLane, plan == Plan::PerLane && !is_too_deep);
+        Ok(Self { plan, wave, subgroup, slices, has_phantoms, keeps_shape })
     }
 
     /// Whether every value has width 1.
@@ -55,7 +62,8 @@ impl Geometry {
     /// The host's workgroup for a guest's of `size`.
     pub fn local_size(self, size: [u32; 3]) -> [u32; 3] {
         match self.plan {
-            Plan::PerLane => size,
+            _ if self.keeps_shape => size,
+            Plan::PerLane => [size.iter().product(), 1, 1],
             _ => [size.iter().product::<u32>().div_ceil(self.wave) * self.span(), 1, 1],
         }
     }

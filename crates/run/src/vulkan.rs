@@ -24,7 +24,7 @@ pub use buffer::{Buffer, BufferView};
 pub use device::{Device, Options, Properties};
 pub use features::Features;
 pub use image::{Image, ImageUse, ImageView};
-pub use instance::{device_names, prepare_environment};
+pub use instance::device_names;
 pub use pipeline::{Attachments, ComputePipeline, GraphicsPipeline, ShaderCode};
 pub use sampler::Sampler;
 pub use wavelift::SamplerUse;
@@ -80,6 +80,12 @@ fn failed(call: &'static str) -> impl FnOnce(vk::Result) -> Error {
 pub(crate) fn within(what: &'static str, value: impl Into<u64>, limit: impl Into<u64>) -> Result<()> {
     let (value, limit) = (value.into(), limit.into());
     if value > limit { Err(Error::Limit { what, value, limit }) } else { Ok(()) }
+}
+
+/// Ends the process after [`Error::Timeout`], without the exit handlers that would unload a driver that is still busy.
+pub fn exit_past_driver(status: i32) -> ! {
+    // SAFETY: it only ends the process.
+    unsafe { libc::_exit(status) }
 }
 
 fn require(present: bool, feature: &str) -> Result<()> {

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use spirv::{Capability, ExecutionMode};
+use spirv::{Capability, ExecutionMode, FPFastMathMode};
 use wavelift_ir::{FloatMode, Inst, Op, Ty};
 use wavelift_lower::Feature as F;
 
@@ -212,17 +212,18 @@ impl Writer<'_> {
         if ty == Ty::F16 && !self.host.has(F::Float16) {
             return matches!(behaviour, B::SpecialValues | B::RoundNearest);
         }
+        let offered = behaviour.control().filter(|row| self.host.has(row.2[index]));
+        offered.iter().for_each(|row| self.require(row.2[index]));
         if behaviour == B::SpecialValues && self.host.has(F::FloatControls2) {
-            // No fast-math flag at all, which forbids contraction too.
+            // Every flag that is left out forbids something, contraction too. These three are the host's to demand.
+            let loose = FPFastMathMode::NOT_NAN | FPFastMathMode::NOT_INF | FPFastMathMode::NSZ;
+            let flags = if offered.is_some() { 0 } else { loose.bits() };
             self.capability(Capability::FloatControls2);
-            let operands = [self.module.ty(self.type_of(ty, Kind::Float)), self.const_u32(0)];
+            let operands = [self.module.ty(self.type_of(ty, Kind::Float)), self.const_u32(flags)];
             self.execution_mode(ExecutionMode::FPFastMathDefault, &operands);
-            return true;
+            return offered.is_some();
         }
-        let Some((mode, capability, features)) = behaviour.control().filter(|row| self.host.has(row.2[index])) else {
-            return false;
-        };
-        self.require(features[index]);
+        let Some((mode, capability, _)) = offered else { return false };
         self.capability(capability);
         self.execution_mode(mode, &[ty.width()]);
         true

@@ -230,7 +230,14 @@ impl Writer<'_> {
             Some(length) => self.fixed_array(element, length),
             None => self.ty(element),
         };
-        let variable = self.variable(StorageClass::Output, ty);
+        let variable = match output {
+            // Vulkan wants these written on every path, and the guest may skip an export.
+            Output::Depth | Output::PointSize => {
+                let first = self.const_float(Type::F32, 1.0);
+                self.initialised(StorageClass::Output, ty, &[first])
+            }
+            _ => self.variable(StorageClass::Output, ty),
+        };
         self.decorate_output(variable, output, index as u32);
         self.variables.outputs.push((key, variable));
         variable

@@ -7,6 +7,8 @@ use wavelift_isa::format::NumericClass;
 use wavelift_lower::resources::{DescriptorType, Resource, View, ViewRole};
 use wavelift_lower::{Detail, ImageCall, STORAGE_FORMATS};
 
+use wavelift_lower::Feature;
+
 use crate::module::{Id, Type};
 use crate::values::Kind;
 use crate::writer::Writer;
@@ -104,7 +106,14 @@ impl Writer<'_> {
             let variable = self.variable(StorageClass::UniformConstant, pointee);
             self.place_binding(variable, index as usize);
             if is_storage {
-                self.qualify(variable, self.program.storage.writes);
+                let has_no_format = self.program.images.iter().any(|call| call.image == index && call.format == 0);
+                // An image with no format must be closed to the access that the host lacks for it.
+                let lacks = |feature| has_no_format && !self.host.has(feature);
+                let (lacks_reads, lacks_writes) = (lacks(Feature::ReadWithoutFormat), lacks(Feature::WriteWithoutFormat));
+                self.qualify(variable, self.program.storage.writes && !lacks_writes);
+                if lacks_reads {
+                    self.decorate(variable, Decoration::NonReadable, &[]);
+                }
             }
             self.declared.handles[index as usize] = variable;
         }

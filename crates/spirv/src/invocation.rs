@@ -4,7 +4,7 @@ use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op 
 use wavelift_ir::reduce::Combiner;
 use wavelift_ir::{Op, Traits, Value};
 use wavelift_isa::state::{ComputeState, Stage};
-use wavelift_lower::Plan;
+use wavelift_lower::{Feature, Plan};
 
 use crate::module::{Id, Type};
 use crate::values::Kind;
@@ -38,6 +38,14 @@ impl Writer<'_> {
         [steps.into_iter().fold(x, step), one, one]
     }
 
+    /// Declares a class of subgroup operations, which Vulkan promises only for compute.
+    fn use_subgroup(&mut self, capability: Capability) {
+        self.capability(capability);
+        if matches!(self.state.stage, Stage::Pixel(_)) {
+            self.require(Feature::SubgroupFragment);
+        }
+    }
+
     /// Loads a built-in input.
     pub fn load_builtin(&mut self, builtin: BuiltIn, ty: Type) -> Id {
         let flat = matches!(self.state.stage, Stage::Pixel(_)) && matches!(ty.vector(1), Type::U32 | Type::I32);
@@ -61,7 +69,7 @@ impl Writer<'_> {
             },
             Op::LocalIndex => self.load_builtin(BuiltIn::LocalInvocationIndex, Type::U32),
             op => {
-                self.capability(Capability::GroupNonUniform);
+                self.use_subgroup(Capability::GroupNonUniform);
                 let builtin =
                     if op == Op::SubgroupId { BuiltIn::SubgroupId } else { BuiltIn::SubgroupLocalInvocationId };
                 self.load_builtin(builtin, Type::U32)
@@ -76,19 +84,19 @@ impl Writer<'_> {
         let scope = self.const_u32(Scope::Subgroup as u32);
         match inst.op {
             Op::SubgroupBallot => {
-                self.capability(Capability::GroupNonUniformBallot);
+                self.use_subgroup(Capability::GroupNonUniformBallot);
                 let a = self.bool(a);
                 let ballot = self.op(S::GroupNonUniformBallot, Type::U32.vector(4), &[scope, a]);
                 self.define_vector(at, Kind::Uint, ballot);
             }
             Op::SubgroupAny => {
-                self.capability(Capability::GroupNonUniformVote);
+                self.use_subgroup(Capability::GroupNonUniformVote);
                 let a = self.bool(a);
                 let id = self.op(S::GroupNonUniformAny, Type::BOOL, &[scope, a]);
                 self.define(at, Kind::Uint, id);
             }
             op => {
-                self.capability(Capability::GroupNonUniformShuffle);
+                self.use_subgroup(Capability::GroupNonUniformShuffle);
                 let kind = self.choice_kind(at, &[a]);
                 let (op, lane) = match op {
                     Op::SubgroupShuffle => (S::GroupNonUniformShuffle, self.uint(b)),
@@ -103,7 +111,7 @@ impl Writer<'_> {
 
     pub fn combine(&mut self, at: Value) {
         let (inst, (combiner, span)) = (&self.func[at], Combiner::split(self.func[at].imm()));
-        self.capability(Capability::GroupNonUniformArithmetic);
+        self.use_subgroup(Capability::GroupNonUniformArithmetic);
         let op = match combiner.op() {
             Op::Add => S::GroupNonUniformIAdd,
             Op::Mul => S::GroupNonUniformIMul,
@@ -164,7 +172,7 @@ impl Writer<'_> {
         // Outside compute, a workgroup is one wave.
         let scope = if op == Op::Barrier && is_compute { Scope::Workgroup } else { Scope::Subgroup };
         if scope == Scope::Subgroup {
-            self.capability(Capability::GroupNonUniform);
+            self.use_subgroup(Capability::GroupNonUniform);
         }
         let runs_in_step = scope == Scope::Subgroup && self.host.llvmpipe;
         let (scope, semantics) = (self.const_u32(scope as u32), self.const_u32(semantics.bits()));

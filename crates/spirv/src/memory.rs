@@ -114,7 +114,7 @@ impl Writer<'_> {
         }
         // Two guest descriptors may name the same bytes.
         self.decorate(variable, Decoration::Aliased, &[]);
-        if self.program.storage.communicates {
+        if self.program.storage.is_coherent {
             self.decorate(variable, Decoration::Coherent, &[]);
         }
         self.require_stores();

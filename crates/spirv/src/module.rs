@@ -352,8 +352,13 @@ impl Module {
 
     /// A global variable, which joins the entry point's interface.
     pub fn variable(&mut self, class: StorageClass, pointee: impl TypeRef) -> Id {
-        let pointer = self.pointer(class, pointee);
-        let id = self.unique_global(S::Variable, pointer, &[class as u32]);
+        self.initialised(class, pointee, &[])
+    }
+
+    /// The same, starting as the one constant in `first`, if there is one.
+    pub fn initialised(&mut self, class: StorageClass, pointee: impl TypeRef, first: &[Id]) -> Id {
+        let (pointer, id) = (self.pointer(class, pointee), self.fresh());
+        put(&mut self.globals, S::Variable, [pointer, id, class as u32], first);
         self.interface.push(id);
         id
     }

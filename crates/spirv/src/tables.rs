@@ -255,7 +255,7 @@ impl Writer<'_> {
         let (inst, args) = (&self.func[at], self.func.args(at));
         let [roots, leaves] =
             [WORD, Type::U64].map(|element| self.table(Resource::PageTable, element).expect("lowering binds it"));
-        let (misses, is_volatile) = (self.table(Resource::MissReport, WORD), self.program.storage.communicates);
+        let (misses, is_volatile) = (self.table(Resource::MissReport, WORD), self.program.storage.is_coherent);
         let pages = Pages { roots, leaves, misses, is_volatile, has_bytes: self.host.has(Feature::Storage8) };
         self.capability(Capability::PhysicalStorageBufferAddresses);
         if inst.op != Op::HostLoad {

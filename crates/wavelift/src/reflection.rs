@@ -19,7 +19,7 @@ pub struct Reflection {
     pub plan: Plan,
     /// The instruction that ruled out the per-lane plan.
     pub forced_by: Option<Obstacle>,
-    /// The subgroup size that the pipeline must run with, in compute with full subgroups. `None` if any will do.
+    /// The subgroup size that the pipeline must run with. `None` if any will do.
     pub subgroup_size: Option<u32>,
     /// The host's workgroup size. `None` outside compute, and where specialisation constants 0 to 2 give the guest's.
     pub local_size: Option<[u32; 3]>,
@@ -45,6 +45,13 @@ pub struct Obstacle {
 }
 
 impl Reflection {
+    /// Whether a compute pipeline must require full subgroups. Vulkan forbids that where the workgroup does not fill them.
+    pub fn needs_full_subgroups(&self) -> bool {
+        let Some(size) = self.subgroup_size.filter(|_| self.stage == "compute") else { return false };
+        // Specialisation gives whole waves, or their share under the folded plan. No wave has fewer than 32 lanes.
+        self.local_size.map_or(size <= 32, |[x, ..]| x.is_multiple_of(size))
+    }
+
     pub(crate) fn new(
         shader: &Shader,
         host: &Host,

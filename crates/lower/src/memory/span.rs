@@ -46,6 +46,10 @@ impl Lowering<'_> {
         let (mut position, mut bytes, shift) = (span.position, first, size.ilog2());
         // Where nothing wraps, the guest's scaling can be undone, and neighbouring accesses share the rest.
         let is_bounded = span.bound.max < 1 << 31;
+        // An index times its stride must not pass 2^32, so an offset that may wrap is added first.
+        if !is_bounded && span.limit.is_none() && first >= 1 << span.bound.zeros {
+            (position, bytes) = (self.b.add(position, first), 0);
+        }
         let constant = |lowering: &Self, op| {
             let [variable, other, _] = lowering.b.matches(position, op).filter(|_| is_bounded)?;
             Some((variable, lowering.b.as_u32(other)?))

@@ -154,6 +154,8 @@ pub struct Resources {
     pub(crate) writes: bool,
     /// Whether it reads what other workgroups write as it runs.
     pub(crate) communicates: bool,
+    /// Whether it waits for its stores or invalidates a cache, as it does to pass data through memory at a barrier.
+    pub(crate) has_fence: bool,
     /// Whether it writes any image.
     pub(crate) stores_images: bool,
 }
@@ -265,7 +267,10 @@ impl Forward<'_> {
                 Op::If | Op::Loop | Op::Scope | Op::Switch => depth += 1,
                 Op::End => depth -= 1,
                 Op::Return => has_returned = true,
-                Op::Fence => self.table.communicates |= inst.imm() != 0,
+                Op::Fence => {
+ self.table.has_fence = true;
+ self.table.communicates |= inst.imm() != 0;
+}
                 Op::Pin => {
                     let register = self.register(inst.args[0]);
                     self.table.pins.push((register, inst.imm(), func.pc(at)));

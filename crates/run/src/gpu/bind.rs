@@ -12,7 +12,7 @@ use wavelift_isa::memory::GDS_BYTES;
 use super::memory::Mirror;
 use super::textures::{Handle, Images, sampler};
 use super::{Compiled, Error};
-use crate::vulkan::{Arguments, Binding, Buffer, Descriptor, Device, vk};
+use crate::vulkan::{Arguments, Binding, Buffer, Descriptor, Device, vk, within};
 
 /// How often the work may run while it finds descriptors.
 const ROUNDS: u32 = 64;
@@ -54,6 +54,8 @@ pub fn with_arguments<T>(
     let mut wanted: Vec<_> = resources().filter_map(|(shader, binding)| named(shader, binding.resource)).collect();
     let (first_found, before) = (wanted.len(), memory.clone());
     for _ in 0..ROUNDS {
+        let samplers = wanted.iter().filter(|one| matches!(one, Wanted::Sampler(..))).count() as u64;
+        within("the number of samplers", samplers + 1, device.properties.core.limits.max_sampler_allocation_count)?;
         let (mirror, images) = (Mirror::new(device, &before, shaders)?, Images::new(device, &before, &wanted)?);
         let handles = wanted.iter().map(|one| images.handle(device, one)).collect::<Result<Vec<_>, _>>()?;
         let (mut table, mut arrays) = (DescriptorTable::default(), HashMap::<_, Vec<_>>::new());

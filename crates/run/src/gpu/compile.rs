@@ -78,8 +78,8 @@ impl Compiled {
             Stage::Vertex(_) => vk::ShaderStageFlags::VERTEX,
             Stage::Pixel(_) => vk::ShaderStageFlags::FRAGMENT,
         };
-        let subgroup_size = self.module.reflection.subgroup_size;
-        let full_subgroups = subgroup_size.is_some() && stage == vk::ShaderStageFlags::COMPUTE;
+        let reflection = &self.module.reflection;
+        let (subgroup_size, full_subgroups) = (reflection.subgroup_size, reflection.needs_full_subgroups());
         ShaderCode { subgroup_size, full_subgroups, ..ShaderCode::new(stage, words) }
     }
 }

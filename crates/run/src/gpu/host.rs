@@ -10,17 +10,22 @@ pub fn host(device: &Device, wave: WaveSize) -> Host {
 }
 
 pub(crate) fn host_of(properties: &Properties, features: &Features, wave: WaveSize) -> Host {
-    let Properties { v11, v12, v13, .. } = properties;
+    let Properties { core: vk::PhysicalDeviceProperties { limits, .. }, v11, v12, v13, .. } = properties;
     let stages = vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT;
-    let subgroup_size = match v13.required_subgroup_size_stages.contains(stages) {
+    let can_choose = v13.required_subgroup_size_stages.contains(stages);
+    let subgroup_size = match can_choose {
         true => wave.lanes().max(v13.min_subgroup_size).min(v13.max_subgroup_size),
         false => v11.subgroup_size,
     };
-    let has = |&feature: &Feature| property(properties, feature).unwrap_or(features.has(feature.name()));
+    let has = |&feature: &Feature| match feature {
+        Feature::GatherOffsets if limits.min_texel_gather_offset > -32 || limits.max_texel_gather_offset < 31 => false,
+        _ => property(properties, feature).unwrap_or(features.has(feature.name())),
+    };
     let independence = [v12.denorm_behavior_independence, v12.rounding_mode_independence];
     Host {
         subgroup_size,
-        vulkan_1_3: true,
+        // Under SPIR-V 1.6, a subgroup's size may vary unless the pipeline names it.
+        vulkan_1_3: can_choose || v13.min_subgroup_size == v13.max_subgroup_size,
         features: Feature::ALL.iter().copied().filter(has).collect(),
         fused_fma: !properties.is_llvmpipe(),
         independent_float_controls: !independence.contains(&vk::ShaderFloatControlsIndependence::NONE),
@@ -56,6 +61,7 @@ fn property(Properties { v11, v12, .. }: &Properties, feature: Feature) -> Optio
         Feature::SubgroupShuffle => subgroup(Subgroup::SHUFFLE),
         Feature::SubgroupArithmetic => subgroup(Subgroup::ARITHMETIC),
         Feature::SubgroupQuad => subgroup(Subgroup::QUAD),
+        Feature::SubgroupFragment => v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::FRAGMENT).into(),
         Feature::SignedZeroInfNan16 => v12.shader_signed_zero_inf_nan_preserve_float16,
         Feature::SignedZeroInfNan32 => v12.shader_signed_zero_inf_nan_preserve_float32,
         Feature::SignedZeroInfNan64 => v12.shader_signed_zero_inf_nan_preserve_float64,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use wavelift::descriptor::vulkan::{ImageInfo, SamplerInfo};
 use wavelift::descriptor::{ImageDescriptor, ImageLayout, SamplerDescriptor};
+use wavelift::format::NumericClass;
 use wavelift::{DescriptorType, SamplerUse, View, ViewRole, Wanted};
 use wavelift_capture::Memory;
 
@@ -27,6 +28,29 @@ fn image_use(view: View) -> ImageUse {
         ViewRole::Compared => ImageUse::COMPARED,
         _ => ImageUse::SAMPLED,
     }
+}
+
+/// Checks that each view's format allows its atomics, and the filters of all samplers, since any may meet it.
+fn check_formats(device: &Device, wanted: &[Wanted]) -> Result<(), vulkan::Error> {
+    type Flags = vk::FormatFeatureFlags2;
+    let filters = wanted.iter().fold(Flags::empty(), |filters, wanted| match *wanted {
+        Wanted::Sampler(descriptor, uses) if !uses.integer && !uses.compare => match descriptor.to_vulkan() {
+            SamplerInfo { mag_filter: 0, min_filter: 0, mipmap_mode: 0, .. } => filters,
+            SamplerInfo { reduction_mode: 0, .. } => filters | Flags::SAMPLED_IMAGE_FILTER_LINEAR,
+            _ => filters | Flags::SAMPLED_IMAGE_FILTER_MINMAX,
+        },
+        _ => filters,
+    });
+    wanted.iter().try_for_each(|wanted| {
+        let Wanted::Image(descriptor, view) = *wanted else { return Ok(()) };
+        let Some(info) = view.of(descriptor).filter(|info| info.format != 0) else { return Ok(()) };
+        let needs = match view.role {
+            ViewRole::Sampled if view.class == NumericClass::Float && !view.multisampled => filters,
+            ViewRole::Atomic32 | ViewRole::Atomic64 => Flags::STORAGE_IMAGE_ATOMIC,
+            _ => Flags::empty(),
+        };
+        device.require_format(vk::Format::from_raw(info.format as i32), needs)
+    })
 }
 
 /// Copies of guest images, each with whether it can be stored to.
@@ -64,6 +88,7 @@ impl<'d> Images<'d> {
                 uses.entry(identity).or_insert((descriptor, image_use(view))).1.usage |= image_use(view).usage;
             }
         }
+        check_formats(device, wanted)?;
         let total = uses.keys().fold(0u64, |total, identity| total.saturating_add(identity.0.bytes()));
         vulkan::within("the images' size", total, 2 * wavelift_capture::limits::MEMORY_BYTES)?;
         let copy = |(identity, (descriptor, uses)): (_, (_, ImageUse))| {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use wavelift::{Compiler, Host, Linkage, NumberType, RectangleStages, Stage};
-use wavelift_capture::{Capture, Memory, Targets, Work};
+use wavelift::{DescriptorType, Reflection, Compiler, Host, Linkage, NumberType, RectangleStages, Stage};
+use wavelift_capture::{Draw, Capture, Memory, Targets, Work};
 
 use super::bind::with_arguments;
 use super::loops::LoopWatch;
@@ -75,6 +75,7 @@ impl<'d> Prepared<'d> {
                 Ok(outcome(start.elapsed(), runs.map(run).collect::<Result<_, Error>>()?))
             }
             Work::Draw { draw, .. } => {
+                self.check_interface(draw)?;
                 let (options, host) = (&self.options.draw, Host { vulkan_1_3: true, ..Host::default() });
                 let rectangles =
                     self.options.rectangles.then(|| RectangleStages::new(options.linkage.unwrap_or_default(), &host));
@@ -98,10 +99,25 @@ impl<'d> Prepared<'d> {
         }
     }
 
+    fn check_interface(&self, draw: &Draw) -> Result<(), Error> {
+        let limits = &self.device.properties.core.limits;
+        let [vertex, pixel] = [0, 1].map(|stage| &self.shaders[stage].module.reflection);
+        let components = |stage: &Reflection| 4 * (u32::BITS - stage.interface.locations.leading_zeros());
+        within("the number of vertex output components", components(vertex), limits.max_vertex_output_components)?;
+        within("the number of pixel input components", components(pixel), limits.max_fragment_input_components)?;
+        let is_storage = |ty| matches!(ty, DescriptorType::StorageBuffer | DescriptorType::StorageImage);
+        let outputs = draw.targets + pixel.bindings.list.iter().filter(|binding| is_storage(binding.ty)).count() as u32;
+        Ok(within("the number of pixel output resources", outputs, limits.max_fragment_combined_output_resources)?)
+    }
+
     fn check_workgroup(&self) -> Result<(), Error> {
         let limits = &self.device.properties.core.limits;
-        let size = self.shaders[0].module.reflection.local_size.unwrap_or([1; 3]);
-        within("the workgroup's size", size.iter().product::<u32>(), limits.max_compute_work_group_invocations)?;
+        let reflection = &self.shaders[0].module.reflection;
+        let size = reflection.local_size.unwrap_or([1; 3]);
+        let invocations = size.iter().product::<u32>();
+        within("the workgroup's size", invocations, limits.max_compute_work_group_invocations)?;
+        let subgroups = reflection.subgroup_size.map_or(0, |size| invocations.div_ceil(size));
+        within("the workgroup's subgroup count", subgroups, self.device.properties.v13.max_compute_workgroup_subgroups)?;
         for (extent, limit) in size.into_iter().zip(limits.max_compute_work_group_size) {
             within("the workgroup's size on an axis", extent, limit)?;
         }

@@ -98,7 +98,10 @@ impl Device {
         let sampled = [Kind::SAMPLED_IMAGE, Kind::UNIFORM_TEXEL_BUFFER, combined];
         check("the sampled image count", &sampled, limits.max_per_stage_descriptor_sampled_images)?;
         let storage = [Kind::STORAGE_IMAGE, Kind::STORAGE_TEXEL_BUFFER];
-        check("the storage image count", &storage, limits.max_per_stage_descriptor_storage_images)
+        check("the storage image count", &storage, limits.max_per_stage_descriptor_storage_images)?;
+        let resources = [&[Kind::UNIFORM_BUFFER, Kind::STORAGE_BUFFER], &sampled[..], &storage].concat();
+        // Colour targets count too.
+        check("the resource count", &resources, limits.max_per_stage_resources - 8)
     }
 
     fn set_layout(&self, bindings: &[Binding<'_>], set: u32) -> Result<Owned<'_, vk::DescriptorSetLayout>> {

@@ -1,12 +1,12 @@
 use ash::vk;
 
-use super::device::Owned;
+use super::device::{Allocation, Owned};
 use super::{Device, Error, Result, failed, require, within};
 
 /// A device-local buffer that every kind of binding can use.
 pub struct Buffer<'d> {
     pub(super) handle: Owned<'d, vk::Buffer>,
-    memory: Owned<'d, vk::DeviceMemory>,
+    memory: Allocation<'d>,
     size: u64,
 }
 
@@ -35,7 +35,7 @@ impl Device {
         let made = unsafe { self.raw.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None) };
         let handle = self.own("vkCreateBuffer", made, ash::Device::destroy_buffer)?;
         let memory = self.allocate(unsafe { self.raw.get_buffer_memory_requirements(handle.raw) }, mappable)?;
-        unsafe { self.raw.bind_buffer_memory(handle.raw, memory.raw, 0) }.map_err(failed("vkBindBufferMemory"))?;
+        unsafe { self.raw.bind_buffer_memory(handle.raw, memory.0.raw, 0) }.map_err(failed("vkBindBufferMemory"))?;
         Ok(Buffer { handle, memory, size })
     }
 
@@ -132,7 +132,7 @@ impl Buffer<'_> {
 
     /// Maps a staging buffer, once. Freeing the memory unmaps it.
     fn map(&self) -> Result<*mut u8> {
-        let mapped = unsafe { self.handle.device.raw.map_memory(self.memory.raw, 0, self.size, Default::default()) };
+        let mapped = unsafe { self.handle.device.raw.map_memory(self.memory.0.raw, 0, self.size, Default::default()) };
         Ok(mapped.map_err(failed("vkMapMemory"))?.cast())
     }
 }

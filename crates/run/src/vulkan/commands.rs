@@ -10,7 +10,7 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 impl Device {
     /// Waits, with no time-out, for work that ended in [`Error::Timeout`]. The device stays unusable.
     ///
-    /// A process that does not wait should end without its exit handlers, which can crash a driver that is still busy.
+    /// A process that does not wait should end through [`super::exit_past_driver`].
     pub fn wait_for_abandoned_work(&self) -> Result<()> {
         unsafe { self.raw.device_wait_idle() }.map_err(failed("vkDeviceWaitIdle"))
     }

@@ -20,7 +20,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The best device and a time-out of a minute, with validation if `WAVELIFT_VALIDATE` is 1.
+    /// The best device and a time-out of 20 seconds, with validation if `WAVELIFT_VALIDATE` is 1.
     pub fn from_env() -> Self {
         let validate = std::env::var_os("WAVELIFT_VALIDATE").is_some_and(|value| value == "1");
         Self { device: None, validate, timeout: Duration::from_secs(20) }
@@ -77,6 +77,8 @@ pub struct Device {
     pub(super) timeout: Duration,
     /// Work is still running after its time-out. Destroying what it uses would crash or block, so everything leaks.
     pub(super) hung: Cell<bool>,
+    /// How many allocations are alive.
+    allocations: Cell<u32>,
 }
 
 impl Device {
@@ -102,6 +104,7 @@ impl Device {
             queue_properties,
             timeout: options.timeout,
             hung: Cell::new(false),
+            allocations: Cell::new(0),
         };
         device.instance.check()?;
         Ok(device)
@@ -115,6 +118,15 @@ impl Device {
     /// What the device can do with `format`.
     pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
         unsafe { self.instance.raw.get_physical_device_format_properties(self.physical, format) }
+    }
+
+    /// An error unless images of `format` have all of `features`.
+    pub fn require_format(&self, format: vk::Format, features: vk::FormatFeatureFlags2) -> Result<()> {
+        let mut offered = vk::FormatProperties3::default();
+        let mut query = vk::FormatProperties2::default().push_next(&mut offered);
+        unsafe { self.instance.raw.get_physical_device_format_properties2(self.physical, format, &mut query) };
+        let missing = features & !offered.optimal_tiling_features;
+        require(missing.is_empty(), &format!("{missing:?} for images of {format:?}"))
     }
 
     pub(super) fn limits(&self) -> &vk::PhysicalDeviceLimits {
@@ -138,7 +150,7 @@ impl Device {
         &self,
         needs: vk::MemoryRequirements,
         mappable: bool,
-    ) -> Result<Owned<'_, vk::DeviceMemory>> {
+    ) -> Result<Allocation<'_>> {
         type Flags = vk::MemoryPropertyFlags;
         let (required, preferred) = match mappable {
             true => (Flags::HOST_VISIBLE | Flags::HOST_COHERENT, Flags::HOST_CACHED),
@@ -151,10 +163,13 @@ impl Device {
             .min_by_key(|(_, kind)| !kind.property_flags.contains(preferred))
             .ok_or_else(|| Error::Lacks("a suitable memory type".to_owned()))?;
         super::within("an allocation's size", needs.size, self.properties.v11.max_memory_allocation_size)?;
+        super::within("the number of allocations", self.allocations.get() + 1, self.limits().max_memory_allocation_count)?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
         let made = unsafe { self.raw.allocate_memory(&info.push_next(&mut flags), None) };
-        self.own("vkAllocateMemory", made, ash::Device::free_memory)
+        let memory = self.own("vkAllocateMemory", made, ash::Device::free_memory)?;
+        self.allocations.update(|count| count + 1);
+        Ok(Allocation(memory))
     }
 }
 
@@ -202,5 +217,14 @@ impl<H: Copy> Drop for Owned<'_, H> {
             // SAFETY: each submission was waited for, so the device no longer uses the handle.
             unsafe { (self.destroy)(&self.device.raw, self.raw, None) };
         }
+    }
+}
+
+/// Device memory, which counts against `maxMemoryAllocationCount` while it lives.
+pub(super) struct Allocation<'d>(pub Owned<'d, vk::DeviceMemory>);
+
+impl Drop for Allocation<'_> {
+    fn drop(&mut self) {
+        self.0.device.allocations.update(|count| count - 1);
     }
 }

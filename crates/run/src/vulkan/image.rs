@@ -3,7 +3,7 @@ use wavelift_capture::{Memory, limits};
 use wavelift_isa::descriptor::vulkan::ImageInfo;
 use wavelift_isa::descriptor::{ImageDescriptor, ImageLayout};
 
-use super::device::Owned;
+use super::device::{Allocation, Owned};
 use super::{Device, Error, Result, failed, multisample, require, within};
 use crate::texture::linear_layout;
 
@@ -28,7 +28,7 @@ impl ImageUse {
 /// A device image with the shape of a guest image.
 pub struct Image<'d> {
     pub(super) handle: Owned<'d, vk::Image>,
-    _memory: Owned<'d, vk::DeviceMemory>,
+    _memory: Allocation<'d>,
     pub(super) info: ImageInfo,
     pub(super) layout: ImageLayout,
     aspect: vk::ImageAspectFlags,
@@ -91,7 +91,7 @@ impl Device {
         let handle =
             self.own("vkCreateImage", unsafe { self.raw.create_image(&create, None) }, ash::Device::destroy_image)?;
         let memory = self.allocate(unsafe { self.raw.get_image_memory_requirements(handle.raw) }, false)?;
-        unsafe { self.raw.bind_image_memory(handle.raw, memory.raw, 0) }.map_err(failed("vkBindImageMemory"))?;
+        unsafe { self.raw.bind_image_memory(handle.raw, memory.0.raw, 0) }.map_err(failed("vkBindImageMemory"))?;
         let image = Image { handle, _memory: memory, info, layout, aspect, format, flags };
         image.make_general()?;
         Ok(image)
@@ -166,14 +166,13 @@ impl Image<'_> {
         {
             return Err(Error::Inexpressible(format!("the view {view:?} of the image {:?}", self.info)));
         }
-        let features = self.handle.device.format_properties(format).optimal_tiling_features;
-        let lacks = |usage, feature| uses.usage.contains(usage) && !features.contains(feature);
-        if lacks(vk::ImageUsageFlags::SAMPLED, vk::FormatFeatureFlags::SAMPLED_IMAGE)
-            || lacks(vk::ImageUsageFlags::STORAGE, vk::FormatFeatureFlags::STORAGE_IMAGE)
-        {
-            return Err(Error::Lacks(format!("{:?} images of {format:?}", uses.usage)));
-        }
-        Ok(())
+        let needs = [
+            (uses.usage.contains(vk::ImageUsageFlags::SAMPLED), vk::FormatFeatureFlags2::SAMPLED_IMAGE),
+            (uses.usage.contains(vk::ImageUsageFlags::STORAGE), vk::FormatFeatureFlags2::STORAGE_IMAGE),
+            (uses == ImageUse::COMPARED, vk::FormatFeatureFlags2::SAMPLED_IMAGE_DEPTH_COMPARISON),
+        ];
+        let device = self.handle.device;
+        needs.into_iter().filter(|need| need.0).try_for_each(|(_, feature)| device.require_format(format, feature))
     }
 
     /// Replaces the contents by `bytes`, laid out as in a capture.

@@ -26,17 +26,6 @@ pub fn device_names() -> Result<Vec<String>> {
     Ok(Instance::new(false)?.devices()?.iter().map(|(_, properties)| name(properties)).collect())
 }
 
-/// Turns Mesa's shader cache off where lavapipe's vector width is chosen. The cache would give it code for another.
-///
-/// # Safety
-///
-/// No other thread may be running.
-pub unsafe fn prepare_environment() {
-    if std::env::var_os("LP_NATIVE_VECTOR_WIDTH").is_some() {
-        unsafe { std::env::set_var("MESA_SHADER_CACHE_DISABLE", "true") };
-    }
-}
-
 pub(super) fn name(properties: &vk::PhysicalDeviceProperties) -> String {
     properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
 }

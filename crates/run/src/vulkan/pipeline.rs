@@ -97,11 +97,14 @@ impl Device {
         self.own(call, made, ash::Device::destroy_pipeline)
     }
 
-    /// The size to ask for. None is asked for where the device has only that one.
+    /// The size to ask for. None is asked for where the device gives that one anyway: its only size, or before
+    /// SPIR-V 1.6 its usual one.
     fn required_subgroup_size(&self, shader: &ShaderCode<'_>) -> Result<Option<u32>> {
         let v13 = &self.properties.v13;
         let (least, most) = (v13.min_subgroup_size, v13.max_subgroup_size);
-        let Some(size) = shader.subgroup_size.filter(|&size| (least, most) != (size, size)) else { return Ok(None) };
+        let usual = (shader.words[1] < 0x1_0600).then_some(self.properties.v11.subgroup_size);
+        let is_given = |size| (least, most) == (size, size) || usual == Some(size);
+        let Some(size) = shader.subgroup_size.filter(|&size| !is_given(size)) else { return Ok(None) };
         let possible = size.is_power_of_two()
             && (least..=most).contains(&size)
             && v13.required_subgroup_size_stages.contains(shader.stage);
@@ -180,6 +183,7 @@ impl Arguments<'_> {
         within("the targets' height", draw.height, limits.max_framebuffer_height)?;
 
         let tessellated = shaders.iter().any(|shader| shader.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        require(!tessellated || device.features.tessellation_shader, "tessellationShader")?;
         let topology =
             if tessellated { vk::PrimitiveTopology::PATCH_LIST } else { vk::PrimitiveTopology::TRIANGLE_LIST };
         let vertex_input = vk::PipelineVertexInputStateCreateInfo::default();
@@ -215,6 +219,16 @@ impl Arguments<'_> {
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blendings);
         let format = |format: &Format| vk::Format::from_raw(format.info().map_or(0, |info| info.vk_format as i32));
         let formats: Vec<_> = attachments.formats[..draw.targets as usize].iter().map(format).collect();
+        let differs = |pair: &[vk::PipelineColorBlendAttachmentState]| {
+            (pair[0].color_write_mask, pair[0].blend_enable) != (pair[1].color_write_mask, pair[1].blend_enable)
+        };
+        require(!blendings.windows(2).any(differs) || device.features.independent_blend, "independentBlend")?;
+        if let Some(&format) = formats.first().filter(|_| attachments.dual_source) {
+            device.require_format(format, vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND)?;
+        }
+        if draw.depth {
+            device.require_format(vk::Format::D32_SFLOAT, vk::FormatFeatureFlags2::DEPTH_STENCIL_ATTACHMENT)?;
+        }
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&formats)
             .depth_attachment_format(if draw.depth { vk::Format::D32_SFLOAT } else { vk::Format::UNDEFINED });

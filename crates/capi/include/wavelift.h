@@ -217,7 +217,7 @@ typedef struct WaveliftModuleInfo {
     size_t spirv_words;
     // 0 for the per-lane plan, 1 for subgroup and 2 for folded.
     uint32_t plan;
-    // The subgroup size that the pipeline must run with, in compute with full subgroups. 0 if any will do.
+    // The subgroup size that the pipeline must run with. 0 if any will do.
     uint32_t subgroup_size;
     // The number of bindings.
     uint32_t binding_count;
@@ -227,6 +227,8 @@ typedef struct WaveliftModuleInfo {
     uint32_t writes_pages;
     // The colour targets that it writes, a bit each. The others need a write mask of 0.
     uint32_t color_targets;
+    // Whether a compute pipeline must require full subgroups.
+    uint32_t full_subgroups;
 } WaveliftModuleInfo;
 
 // One binding for one draw. Fields that do not apply are 0, and those without a comment are Vulkan's.

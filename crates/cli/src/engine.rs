@@ -23,7 +23,7 @@ pub struct Engines {
     #[arg(long, value_name = "N")]
     pub device: Option<usize>,
     /// How long to wait for the Vulkan device.
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 8, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
     /// How many operations the interpreter gives a workgroup.
     #[arg(long, value_name = "N", default_value_t = interp::STEP_LIMIT)]

@@ -26,8 +26,11 @@ const ACCESSES: [&str; 12] = [
     "buffer_atomic_inc v8, v0, s[0:3], 0 offen glc",
 ];
 
+/// A shader, and where its access is.
+type Code = (Vec<u8>, usize);
+
 /// Each access with descriptors that the CPU knows, and with ones that pass through a VGPR. `None` without LLVM.
-static CODE: LazyLock<Option<Vec<(Vec<u8>, usize)>>> = LazyLock::new(|| {
+static CODE: LazyLock<Option<Vec<Code>>> = LazyLock::new(|| {
     let hide = |sgpr| format!("v_add_nc_u32 v31, s{sgpr}, v30\nv_readfirstlane_b32 s{sgpr}, v31\n");
     let hidden = "buffer_load_dword v30, off, s[12:15], 0\n".to_owned() + &(0..12).map(hide).collect::<String>();
     let mut all = Vec::new();

@@ -240,6 +240,15 @@ impl Func {
         value
     }
 
+    /// The most that [`Self::size`] may be. A few guest instructions can stand for thousands of operations.
+    pub const MAX_SIZE: usize = 1 << 23;
+
+    /// Its instructions and the operands in their lists, together.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.insts.len() + self.pool.len()
+    }
+
     /// The value that the next instruction will be.
     #[inline]
     pub fn next_value(&self) -> Value {

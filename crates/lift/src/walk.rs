@@ -90,6 +90,7 @@ impl Walk<'_> {
                 }
                 (None, _) => (!self.open(step, operand)).then_some(0),
             };
+            self.wave.check_size().map_err(|cause| self.code.error(self.wave.b.origin as usize, cause))?;
         }
         self.trail.writes.iter_mut().for_each(|writes| writes.func = self.wave.b.func.clone());
         Ok(())
@@ -181,7 +182,7 @@ impl Walk<'_> {
                 Flow::Next => self.wave.instruction(inst, code.after(index)).map(|()| self.wave.confine_exec(inst)),
                 flow => self.transfer(id, inst, index, flow).map(|value| operand = value),
             };
-            lifted.map_err(|cause| code.error(index, cause))?;
+            lifted.and_then(|()| self.wave.check_size()).map_err(|cause| code.error(index, cause))?;
             if let Some(before) = before {
                 self.wave.probe_writes(self.probes, inst, &before);
             }

@@ -31,6 +31,14 @@ pub enum LowerCause {
         /// The host's limit.
         limit: u32,
     },
+    /// The host's program is too large.
+    #[error("the module would have more than {limit} {what}")]
+    Limit {
+        /// What there is too much of.
+        what: &'static str,
+        /// How much there may be.
+        limit: usize,
+    },
     /// The key does not belong here.
     #[error("the key was resolved for another shader")]
     ForeignKey,

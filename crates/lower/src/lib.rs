@@ -18,7 +18,7 @@ pub mod resources;
 mod slices;
 
 use smallvec::SmallVec;
-use wavelift_ir::{Builder, Class, Inst, Op, Traits, Ty, Value};
+use wavelift_ir::{Builder, Class, Func, Inst, Op, Traits, Ty, Value};
 use wavelift_isa::state::{ShaderState, Stage};
 use wavelift_wave::WaveProgram;
 
@@ -33,6 +33,9 @@ use control::Control;
 use error::Lowered;
 use resources::{Key, Layout, Resources};
 use slices::{Geometry, Slices};
+
+/// The most bindings of a module. Finding one takes a search.
+const MAX_BINDINGS: usize = 4096;
 
 /// Lowers shaders, reusing its memory from one to the next.
 #[derive(Debug, Default)]
@@ -144,6 +147,7 @@ impl Lowering<'_> {
                 locksteps = later;
             }
             if inst.op.is(Traits::CONTROL) {
+                self.check_size().map_err(|cause| LowerError { pc: func.pc(value), cause })?;
                 value = self.control(value);
                 continue;
             }
@@ -187,7 +191,7 @@ impl Lowering<'_> {
                 let result = self.b.add_inst(Inst { args: inst.args.map(|operand| self.single(operand)), ..*inst });
                 self.set(value, result);
             }
-            _ if self.across_lanes(value, inst) => {}
+            _ if self.across_lanes(value, inst) => self.check_size()?,
             _ => self.each_slice(value, inst)?,
         }
         Ok(())
@@ -210,6 +214,16 @@ impl Lowering<'_> {
         }
         self.slice = 0;
         self.set_parts(value, &results);
+        self.check_size()
+    }
+
+    #[inline]
+    fn check_size(&self) -> Lowered {
+        if self.b.size() > Func::MAX_SIZE {
+            return Err(LowerCause::Limit { what: "operations and operands", limit: Func::MAX_SIZE });
+        } else if self.program.bindings.list.len() > MAX_BINDINGS {
+            return Err(LowerCause::Limit { what: "bindings", limit: MAX_BINDINGS });
+        }
         Ok(())
     }
 

@@ -43,7 +43,8 @@ impl Geometry {
         };
         // Many hosts have no subgroup operation in the vertex stage, and the hardware may launch a wave for one vertex.
         let subgroup = if matches!(state.stage, Stage::Vertex(_)) { 1 } else { subgroup };
-        let is_too_deep = matches!(state.stage, Stage::Compute(ComputeState { workgroup_size: Some([.., z]), .. }) if z > MAX_DEPTH);
+        let is_too_deep =
+            matches!(state.stage, Stage::Compute(ComputeState { workgroup_size: Some([.., z]), .. }) if z > MAX_DEPTH);
         let (has_phantoms, keeps_shape) = (!is_compute && plan != Plan::PerLane, plan == Plan::PerLane && !is_too_deep);
         Ok(Self { plan, wave, subgroup, slices, has_phantoms, keeps_shape })
     }

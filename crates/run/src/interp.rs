@@ -28,7 +28,7 @@ pub const STEP_LIMIT: u64 = 1 << 28;
 /// The most waves that a dispatch may have.
 pub const WAVE_LIMIT: u64 = 1 << 26;
 /// The most memory that the values of one workgroup may take.
-pub const STATE_LIMIT: u64 = 2 << 30;
+pub const STATE_LIMIT: u64 = 1 << 30;
 
 /// How to interpret.
 #[derive(Clone, Copy, Debug)]

@@ -109,7 +109,8 @@ impl Writer<'_> {
                 let has_no_format = self.program.images.iter().any(|call| call.image == index && call.format == 0);
                 // An image with no format must be closed to the access that the host lacks for it.
                 let lacks = |feature| has_no_format && !self.host.has(feature);
-                let (lacks_reads, lacks_writes) = (lacks(Feature::ReadWithoutFormat), lacks(Feature::WriteWithoutFormat));
+                let (lacks_reads, lacks_writes) =
+                    (lacks(Feature::ReadWithoutFormat), lacks(Feature::WriteWithoutFormat));
                 self.qualify(variable, self.program.storage.writes && !lacks_writes);
                 if lacks_reads {
                     self.decorate(variable, Decoration::NonReadable, &[]);

@@ -46,6 +46,8 @@ pub fn with_device<T>(work: impl FnOnce(&Device) -> T) -> Option<T> {
     let open = || {
         Device::open(vulkan::Options {
             validate: std::env::var_os("WAVELIFT_VALIDATE").is_none_or(|value| value != "0"),
+            // Other tests compete for the processor.
+            timeout: std::time::Duration::from_secs(60),
             ..vulkan::Options::from_env()
         })
     };

@@ -21,7 +21,7 @@ pub use engine::{Engine, Results, agree, expect, with_device};
 pub use native::{Native, NativeRun};
 pub use script::{check, check_file};
 pub use shapes::Shape;
-pub use tools::{assemble, corpus, skip, validate};
+pub use tools::{assemble, corpus, disassemble, skip, validate};
 
 /// The little-endian bytes of `words`.
 pub fn bytes(words: &[u32]) -> Vec<u8> {

@@ -50,6 +50,12 @@ pub fn validate(spirv: &[u32]) -> Result<(), String> {
     }
 }
 
+/// A module as `spirv-dis` prints it. `None` if that is missing.
+pub fn disassemble(spirv: &[u32]) -> Option<String> {
+    let text = pipe(Command::new("spirv-dis").arg("-"), &crate::bytes(spirv))?.unwrap();
+    Some(String::from_utf8(text).unwrap())
+}
+
 fn is_old_validator() -> bool {
     let version = Command::new("spirv-val").arg("--version").output().unwrap().stdout;
     String::from_utf8_lossy(&version)

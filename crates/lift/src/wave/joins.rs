@@ -5,10 +5,12 @@
 //! top. Both are checked when the loop closes, and the shader is lifted again without one that fails.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Class, ConstructId, Op, Ty, Value};
+use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
 use wavelift_wave::Set;
 
 use super::{Wave, slot};
+use crate::Cause;
+use crate::error::Lifted;
 
 const NONE: u32 = u32::MAX;
 
@@ -139,6 +141,15 @@ impl Wave<'_> {
     pub(super) fn edge_places(&self, id: ConstructId, is_start: bool) -> SmallVec<Value, 4> {
         let entry = is_start.then_some(self.b.constructs[id as usize].start);
         entry.into_iter().chain(self.joins.edges_to(id, is_start).iter().map(|edge| edge.at)).collect()
+    }
+
+    /// An error if the program is too large, with the registers that wait at its open edges.
+    #[inline]
+    pub fn check_size(&self) -> Lifted {
+        match self.b.size() + self.joins.rows.len() / 8 <= Func::MAX_SIZE {
+            true => Ok(()),
+            false => Err(Cause::Limit { what: "operations and operands", limit: Func::MAX_SIZE }),
+        }
     }
 
     /// Opens a construct. A loop is opened with [`Self::begin_loop`].

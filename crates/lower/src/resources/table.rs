@@ -268,9 +268,9 @@ impl Forward<'_> {
                 Op::End => depth -= 1,
                 Op::Return => has_returned = true,
                 Op::Fence => {
- self.table.has_fence = true;
- self.table.communicates |= inst.imm() != 0;
-}
+                    self.table.has_fence = true;
+                    self.table.communicates |= inst.imm() != 0;
+                }
                 Op::Pin => {
                     let register = self.register(inst.args[0]);
                     self.table.pins.push((register, inst.imm(), func.pc(at)));

@@ -9,7 +9,7 @@ use wavelift::{DescriptorTable, MissReport, Resource, SamplerUse, View, Wanted};
 use wavelift_capture::Memory;
 use wavelift_isa::memory::GDS_BYTES;
 
-use super::memory::Mirror;
+use super::memory::{Changes, Mirror};
 use super::textures::{Handle, Images, sampler};
 use super::{Compiled, Error};
 use crate::vulkan::{Arguments, Binding, Buffer, Descriptor, Device, vk, within};
@@ -52,11 +52,11 @@ pub fn with_arguments<T>(
 ) -> Result<T, Error> {
     let resources = || shaders.iter().flat_map(|shader| shader.bindings().list.iter().map(move |one| (shader, one)));
     let mut wanted: Vec<_> = resources().filter_map(|(shader, binding)| named(shader, binding.resource)).collect();
-    let (first_found, before) = (wanted.len(), memory.clone());
+    let first_found = wanted.len();
     for _ in 0..ROUNDS {
         let samplers = wanted.iter().filter(|one| matches!(one, Wanted::Sampler(..))).count() as u64;
         within("the number of samplers", samplers + 1, device.properties.core.limits.max_sampler_allocation_count)?;
-        let (mirror, images) = (Mirror::new(device, &before, shaders)?, Images::new(device, &before, &wanted)?);
+        let (mirror, images) = (Mirror::new(device, memory, shaders)?, Images::new(device, memory, &wanted)?);
         let handles = wanted.iter().map(|one| images.handle(device, one)).collect::<Result<Vec<_>, _>>()?;
         let (mut table, mut arrays) = (DescriptorTable::default(), HashMap::<_, Vec<_>>::new());
         for (wanted, handle) in wanted.iter().zip(&handles).skip(first_found) {
@@ -114,8 +114,10 @@ pub fn with_arguments<T>(
         } else if MissReport(&report).lost_branch() {
             return Err(Error::LostBranch);
         }
-        mirror.read_back(memory, &before)?;
-        images.read_back(memory, &before)?;
+        let mut changes = Changes::default();
+        mirror.read_back(memory, &mut changes)?;
+        images.read_back(memory, &mut changes)?;
+        changes.store(memory);
         shaders.iter().for_each(|shader| shader.mark_written(memory));
         return Ok(result);
     }

@@ -11,18 +11,30 @@ use crate::vulkan::{Buffer, Descriptor, Device};
 /// Runs of whole pages, in the order of their addresses.
 pub struct Mirror<'d>(Vec<(u64, Buffer<'d>)>);
 
-/// Stores the bytes of `after` that differ from `before`, so that two copies of one range can both be taken back.
-pub fn store_changes(memory: &mut Memory, address: u64, before: &Memory, after: &[u8]) {
+/// The bytes that the device changed. All are found before any is stored, since a range can have two copies.
+#[derive(Default)]
+pub struct Changes(Vec<(u64, Vec<Option<u8>>)>);
+
+impl Changes {
     const CHUNK: usize = 4096;
-    for (chunk, address) in after.chunks(CHUNK).zip((address..).step_by(CHUNK)) {
-        let [mut old, mut merged] = [[0; CHUNK]; 2];
-        before.read_bytes(address, &mut old);
-        if old[..chunk.len()] != *chunk {
-            memory.read_bytes(address, &mut merged);
-            for ((byte, old), &new) in merged.iter_mut().zip(old).zip(chunk) {
-                *byte = if new == old { *byte } else { new };
+
+    /// Notes where `after`, a copy of what `memory` has at `address`, now differs.
+    pub fn find(&mut self, memory: &Memory, address: u64, after: &[u8]) {
+        for (chunk, address) in after.chunks(Self::CHUNK).zip((address..).step_by(Self::CHUNK)) {
+            let mut old = [0; Self::CHUNK];
+            memory.read_bytes(address, &mut old);
+            if old[..chunk.len()] != *chunk {
+                self.0.push((address, chunk.iter().zip(old).map(|(&new, old)| (new != old).then_some(new)).collect()));
             }
-            memory.write_changes(address, &merged[..chunk.len()]);
+        }
+    }
+
+    pub fn store(self, memory: &mut Memory) {
+        for (address, changes) in self.0 {
+            let mut merged = [0; Self::CHUNK];
+            memory.read_bytes(address, &mut merged);
+            merged.iter_mut().zip(&changes).for_each(|(byte, new)| *byte = new.unwrap_or(*byte));
+            memory.write_changes(address, &merged[..changes.len()]);
         }
     }
 }
@@ -65,10 +77,10 @@ impl<'d> Mirror<'d> {
         Ok(table)
     }
 
-    /// Takes back what the device changed since the copy of `before` was made.
-    pub fn read_back(&self, memory: &mut Memory, before: &Memory) -> Result<(), Error> {
+    /// Notes what the device changed in its copy of `memory`.
+    pub fn read_back(&self, memory: &Memory, changes: &mut Changes) -> Result<(), Error> {
         self.0.iter().try_for_each(|(start, buffer)| {
-            store_changes(memory, *start, before, &buffer.read()?);
+            changes.find(memory, *start, &buffer.read()?);
             Ok(())
         })
     }

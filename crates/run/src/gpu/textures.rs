@@ -9,7 +9,7 @@ use wavelift::{DescriptorType, SamplerUse, View, ViewRole, Wanted};
 use wavelift_capture::Memory;
 
 use super::Error;
-use super::memory::store_changes;
+use super::memory::Changes;
 use crate::texture::linear_layout;
 use crate::vulkan::{self, Descriptor, Device, Image, ImageUse, ImageView, Sampler, vk};
 
@@ -109,12 +109,12 @@ impl<'d> Images<'d> {
         }
     }
 
-    /// Takes back what the device changed since the copies of `before` were made.
-    pub fn read_back(&self, memory: &mut Memory, before: &Memory) -> Result<(), Error> {
+    /// Notes what the device changed in its copies of `memory`.
+    pub fn read_back(&self, memory: &Memory, changes: &mut Changes) -> Result<(), Error> {
         let mut stored: Vec<_> = self.0.iter().filter(|(_, (_, is_stored))| *is_stored).collect();
         stored.sort_by_key(|((layout, ..), _)| (layout.base, layout.format.vk_format, layout.extent));
         stored.into_iter().try_for_each(|((layout, ..), (image, _))| {
-            store_changes(memory, layout.base, before, &image.read()?);
+            changes.find(memory, layout.base, &image.read()?);
             Ok(())
         })
     }

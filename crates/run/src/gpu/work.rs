@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use wavelift::{DescriptorType, Reflection, Compiler, Host, Linkage, NumberType, RectangleStages, Stage};
-use wavelift_capture::{Draw, Capture, Memory, Targets, Work};
+use wavelift::{Compiler, DescriptorType, Host, Linkage, NumberType, RectangleStages, Reflection, Stage};
+use wavelift_capture::{Capture, Draw, Memory, Targets, Work};
 
 use super::bind::with_arguments;
 use super::loops::LoopWatch;
@@ -117,7 +117,11 @@ impl<'d> Prepared<'d> {
         let invocations = size.iter().product::<u32>();
         within("the workgroup's size", invocations, limits.max_compute_work_group_invocations)?;
         let subgroups = reflection.subgroup_size.map_or(0, |size| invocations.div_ceil(size));
-        within("the workgroup's subgroup count", subgroups, self.device.properties.v13.max_compute_workgroup_subgroups)?;
+        within(
+            "the workgroup's subgroup count",
+            subgroups,
+            self.device.properties.v13.max_compute_workgroup_subgroups,
+        )?;
         for (extent, limit) in size.into_iter().zip(limits.max_compute_work_group_size) {
             within("the workgroup's size on an axis", extent, limit)?;
         }

@@ -20,10 +20,10 @@ pub struct Options {
 }
 
 impl Options {
-    /// The best device and a time-out of 20 seconds, with validation if `WAVELIFT_VALIDATE` is 1.
+    /// The best device and a time-out of 8 seconds, with validation if `WAVELIFT_VALIDATE` is 1.
     pub fn from_env() -> Self {
         let validate = std::env::var_os("WAVELIFT_VALIDATE").is_some_and(|value| value == "1");
-        Self { device: None, validate, timeout: Duration::from_secs(20) }
+        Self { device: None, validate, timeout: Duration::from_secs(8) }
     }
 }
 
@@ -146,11 +146,7 @@ impl Device {
     }
 
     /// Memory for one resource: device-local, or else mappable and coherent.
-    pub(super) fn allocate(
-        &self,
-        needs: vk::MemoryRequirements,
-        mappable: bool,
-    ) -> Result<Allocation<'_>> {
+    pub(super) fn allocate(&self, needs: vk::MemoryRequirements, mappable: bool) -> Result<Allocation<'_>> {
         type Flags = vk::MemoryPropertyFlags;
         let (required, preferred) = match mappable {
             true => (Flags::HOST_VISIBLE | Flags::HOST_COHERENT, Flags::HOST_CACHED),
@@ -163,7 +159,11 @@ impl Device {
             .min_by_key(|(_, kind)| !kind.property_flags.contains(preferred))
             .ok_or_else(|| Error::Lacks("a suitable memory type".to_owned()))?;
         super::within("an allocation's size", needs.size, self.properties.v11.max_memory_allocation_size)?;
-        super::within("the number of allocations", self.allocations.get() + 1, self.limits().max_memory_allocation_count)?;
+        super::within(
+            "the number of allocations",
+            self.allocations.get() + 1,
+            self.limits().max_memory_allocation_count,
+        )?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
         let made = unsafe { self.raw.allocate_memory(&info.push_next(&mut flags), None) };

@@ -75,7 +75,7 @@ impl Device {
             flags |= Flags::CUBE_COMPATIBLE;
         }
         // Stores go through a view of another format where the image's own has none, as with sRGB.
-        if usage.contains(vk::ImageUsageFlags::STORAGE) {
+        if usage.contains(vk::ImageUsageFlags::STORAGE) && aspect == vk::ImageAspectFlags::COLOR {
             flags |= Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE;
         }
         let create = vk::ImageCreateInfo::default()
@@ -88,6 +88,7 @@ impl Device {
             .samples(vk::SampleCountFlags::from_raw(info.samples))
             .usage(usage);
         self.check_image(&create)?;
+        self.require_format(format, vk::FormatFeatureFlags2::TRANSFER_SRC | vk::FormatFeatureFlags2::TRANSFER_DST)?;
         let handle =
             self.own("vkCreateImage", unsafe { self.raw.create_image(&create, None) }, ash::Device::destroy_image)?;
         let memory = self.allocate(unsafe { self.raw.get_image_memory_requirements(handle.raw) }, false)?;

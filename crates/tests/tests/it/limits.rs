@@ -1,5 +1,7 @@
 //! Large shaders, and what a draw allocates.
 
+use wavelift::descriptor::{ImageDescriptor, ImageType};
+use wavelift::format::Format;
 use wavelift::{Compiler, Draw, Host, Resolved, WaveSize};
 use wavelift_capture::Capture;
 use wavelift_run::gpu::Compiled;
@@ -39,6 +41,25 @@ fn a_hundred_thousand_instructions_take_under_50_megabytes() {
 fn too_much_code_is_refused() {
     let capture = Dispatch::new(WaveSize::Wave32).capture(bytes(&vec![0xbf80_0000; 1 << 20]));
     assert!(compile(&capture).unwrap_err().to_string().contains("524288 instructions"));
+}
+
+#[test]
+fn code_that_stands_for_too_many_operations_is_refused() {
+    let text = "s_mov_b32 m0, s0\n.rept 100000\nv_movreld_b32 v1, v0\nv_movrels_b32 v0, v2\n.endr\ns_endpgm\n";
+    let mut dispatch = Dispatch::new(WaveSize::Wave32);
+    dispatch.user_sgprs.push(1);
+    let Some(capture) = dispatch.assemble(text) else { return };
+    let refuse = || assert!(compile(&capture).unwrap_err().to_string().contains("8388608 operations"));
+    assert!(allocation_counter::measure(refuse).bytes_max < 1 << 30);
+}
+
+#[test]
+fn too_many_images_are_refused() {
+    let store = "s_add_u32 s0, s0, 1\nimage_store v0, v0, s[0:7] dmask:1 dim:SQ_RSRC_IMG_1D";
+    let mut dispatch = Dispatch::new(WaveSize::Wave32);
+    dispatch.user_sgprs.extend(ImageDescriptor::linear(1 << 20, Format(22), ImageType::ALL[0], [4, 1, 1], 1).0);
+    let Some(capture) = dispatch.assemble(&format!(".rept 5000\n{store}\n.endr\ns_endpgm\n")) else { return };
+    assert!(compile(&capture).unwrap_err().to_string().contains("4096 bindings"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod alu;
 mod corpus;
 mod debugger;
 mod draws;
+mod hosts;
 mod images;
 mod limits;
 mod opcodes;

@@ -9,32 +9,25 @@ fn up_to(max: u64, zeros: u32) -> u32 {
     (filled & u64::MAX.checked_shl(zeros).unwrap_or(0)) as u32
 }
 
-impl Op {
-    /// The class of an operation other than a phi or a constant, whose operands have these.
+impl Func {
+    /// The class of an operation other than a phi or a constant, with these operands.
     #[inline]
-    pub(crate) fn class(self, operands: impl IntoIterator<Item = Class>) -> Class {
-        let traits = self.traits();
+    pub fn class_of(&self, op: Op, operands: &[Value]) -> Class {
+        let traits = op.traits();
         if traits.has(Traits::UNIFORM) {
             return Class::Uniform;
         }
         if traits.has_either(Traits::VARYING, Traits::MASKED) {
             return Class::Lane;
         }
-        operands.into_iter().fold(if traits.has(Traits::DYNAMIC) { Class::Uniform } else { Class::Draw }, Class::max)
-    }
-}
-
-impl Func {
-    /// The class of an operation other than a phi or a constant, with these operands.
-    #[inline]
-    pub fn class_of(&self, op: Op, operands: &[Value]) -> Class {
-        op.class(operands.iter().map(|&operand| self[operand].class))
+        let floor = if traits.has(Traits::DYNAMIC) { Class::Uniform } else { Class::Draw };
+        operands.iter().fold(floor, |class, &operand| class.max(self[operand].class))
     }
 
     /// The bits that the result of a `B32` ALU instruction may have set.
     #[inline]
     pub fn bits_of(&self, inst: &Inst) -> u32 {
-        let bits = |index: usize| self.maybe_set[inst.args[index].index()];
+        let bits = |index: usize| self.notes[inst.args[index].index()].maybe_set;
         let count = |index: usize| self.as_u32(inst.args[index]);
         match inst.op {
             Op::And => bits(0) & bits(1),

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::{Class, Construct, ConstructId, Func, Inst, Op, Traits, Ty, Value};
+use crate::{Class, Construct, ConstructId, Func, Inst, Note, Op, Traits, Ty, Value};
 
 /// How a float operation rounds and treats denormals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,9 +121,9 @@ impl Builder {
         open.clear();
         hidden.clear();
         (*origin, *float_mode, *numbered, *terminated) = (0, 0xf0, 0, false);
-        func.push(Inst::new(Op::Undef, Ty::B32, &[]), 0, 0);
+        func.push(Inst::new(Op::Undef, Ty::B32, &[]), Note { origin: 0, maybe_set: 0 });
         for (ty, bits) in [(Ty::Bool, 0), (Ty::Bool, 1), (Ty::B32, 0), (Ty::B32, 1), (Ty::B32, u32::MAX)] {
-            func.push(Inst::constant(ty, bits.into()), 0, bits);
+            func.push(Inst::constant(ty, bits.into()), Note { origin: 0, maybe_set: bits });
         }
     }
 
@@ -175,15 +175,32 @@ impl Builder {
 
     fn add_alu(&mut self, mut inst: Inst) -> Value {
         // It has no immediate, so its unused slots are `UNDEF`, which counts as a constant.
-        let classes = inst.args.map(|operand| self[operand].class);
-        if !self.literal
-            && let Some(folded) = self.fold(&mut inst, classes.map(|class| class == Class::Const))
-        {
-            return folded;
+        let [a, b, c] = inst.args;
+        let (first, second, traits) = (self[a].class, self[b].class, inst.op.traits());
+        let widest = first.max(second).max(self[c].class);
+        inst.class = widest.max(Class::Draw);
+        if self.literal {
+            return self.number_literally(inst);
+        } else if widest == Class::Const {
+            return self.evaluate(&inst);
         }
-        inst.class = inst.op.class(classes);
-        let bits = if inst.ty == Ty::B32 { self.bits_of(&inst) } else { u32::MAX };
-        if bits == 0 && !self.literal { Value::ZERO } else { self.number(inst, bits) }
+        if traits.has(Traits::COMMUTES) && second != Class::Const && (first == Class::Const || a > b) {
+            inst.args = [b, a, c];
+        }
+        let mut bits = u32::MAX;
+        if !traits.has(Traits::FLOAT) {
+            if let Some(folded) = self.fold(&inst) {
+                return folded;
+            } else if inst.ty == Ty::B32 {
+                bits = self.bits_of(&inst);
+            }
+        }
+        if bits == 0 { Value::ZERO } else { self.number(inst, bits) }
+    }
+
+    #[cold]
+    fn number_literally(&mut self, inst: Inst) -> Value {
+        self.number(inst, if inst.ty == Ty::B32 { self.bits_of(&inst) } else { u32::MAX })
     }
 
     fn add_other(&mut self, mut inst: Inst) -> Value {
@@ -201,7 +218,7 @@ impl Builder {
     /// Appends an instruction whose class is set, without folding or numbering it.
     #[inline]
     pub fn append(&mut self, inst: Inst, maybe_set: u32) -> Value {
-        self.func.push(inst, self.origin, maybe_set)
+        self.func.push(inst, Note { origin: self.origin, maybe_set })
     }
 
     /// Adds an operation that takes a list. It is neither folded nor numbered.
@@ -465,7 +482,7 @@ impl Builder {
         let (mut ty, mut class, mut bits) = (Ty::B32, Class::Uniform, 0);
         for &operand in operands.iter().filter(|&&operand| operand != Value::UNDEF) {
             (ty, class, bits) =
-                (self[operand].ty, class.max(self[operand].class), bits | self.maybe_set[operand.index()]);
+                (self[operand].ty, class.max(self[operand].class), bits | self.notes[operand.index()].maybe_set);
         }
         let phi = self.append(Inst { class, ..Inst::new(Op::Phi, ty, &[]).with_imm(construct) }, bits);
         self.set_list(phi, operands);

@@ -6,20 +6,16 @@ use crate::eval::eval;
 use crate::{Builder, Class, Inst, Op, Traits, Ty, Value};
 
 impl Builder {
-    /// A simpler value for an ALU instruction, if there is one. It may reorder the operands.
+    /// The result of an ALU instruction whose operands are all constants.
+    #[inline(never)]
+    pub(crate) fn evaluate(&mut self, inst: &Inst) -> Value {
+        let bits = eval(inst, self[inst.args[0]].ty, inst.args.map(|operand| self[operand].bits()));
+        self.constant(inst.ty, bits)
+    }
+
+    /// A simpler value for an ALU instruction that is no float arithmetic, if there is one.
     #[inline(always)]
-    pub(crate) fn fold(&mut self, inst: &mut Inst, are_constant: [bool; 3]) -> Option<Value> {
-        let (traits, [a, b, c]) = (inst.op.traits(), inst.args);
-        if are_constant == [true; 3] {
-            let bits = eval(inst, self[a].ty, [a, b, c].map(|operand| self[operand].bits()));
-            return Some(self.constant(inst.ty, bits));
-        }
-        if traits.has(Traits::COMMUTES) && !are_constant[1] && (are_constant[0] || a > b) {
-            (inst.args[0], inst.args[1]) = (b, a);
-        }
-        if traits.has(Traits::FLOAT) {
-            return None;
-        }
+    pub(crate) fn fold(&mut self, inst: &Inst) -> Option<Value> {
         let [a, b, c] = inst.args;
         match inst.op {
             Op::Select | Op::Merge => self.fold_select(inst.op, a, b, c),
@@ -65,7 +61,7 @@ impl Builder {
 
     /// The operand of an or that alone can set the `wanted` bits.
     fn contributor(&self, a: Value, b: Value, wanted: u32) -> Option<Value> {
-        let misses = |value: Value| self.maybe_set[value.index()] & wanted == 0;
+        let misses = |value: Value| self.notes[value.index()].maybe_set & wanted == 0;
         if misses(a) { Some(b) } else { misses(b).then_some(a) }
     }
 
@@ -73,7 +69,7 @@ impl Builder {
         if width == 0 || offset > 31 {
             return Some(Value::ZERO);
         }
-        let bits = self.maybe_set[a.index()] >> offset;
+        let bits = self.notes[a.index()].maybe_set >> offset;
         let wanted = (u32::MAX >> 32u32.saturating_sub(width)) << offset;
         if let Some(only) = self.matches(a, Op::Or).and_then(|[x, y, _]| self.contributor(x, y, wanted)) {
             return Some(self.op3(op, only, offset, width));
@@ -89,7 +85,7 @@ impl Builder {
     /// Rules for `a op b` where `b` is the constant `bits`.
     fn fold_constant(&mut self, op: Op, a: Value, b: Value, bits: u64) -> Option<Value> {
         let (ty, inner) = (self[a].ty, self[a]);
-        let possible = if ty == Ty::B32 { self.maybe_set[a.index()].into() } else { ty.ones() };
+        let possible = if ty == Ty::B32 { self.notes[a.index()].maybe_set.into() } else { ty.ones() };
         let nested = if inner.op.is(Traits::ALU) { self.as_const(inner.args[1]) } else { None };
         let [x, y, _] = inner.args;
         Some(match op {
@@ -135,7 +131,7 @@ impl Builder {
 
     /// Finds the condition behind a comparison of a number that was made from one.
     fn fold_equals(&mut self, a: Value, bits: u64) -> Option<Value> {
-        let [cond, x, y] = self.matches(a, Op::Select)?;
+        let [cond, x, y] = self.matches(a, Op::Select).or_else(|| self.matches(a, Op::Merge))?;
         let [x, y] = [self.as_const(x)?, self.as_const(y)?].map(|arm| self.constant(Ty::Bool, (arm == bits).into()));
         Some(self.select(cond, x, y))
     }
@@ -147,7 +143,7 @@ impl Builder {
             Op::Sub | Op::Xor if a == b => Some(self.constant(ty, 0)),
             Op::Eq if a == b => Some(Value::TRUE),
             Op::LtU | Op::LtS if a == b => Some(Value::FALSE),
-            Op::LtU if ty == Ty::B32 && left >= Some(self.maybe_set[b.index()].into()) => Some(Value::FALSE),
+            Op::LtU if ty == Ty::B32 && left >= Some(self.notes[b.index()].maybe_set.into()) => Some(Value::FALSE),
             Op::Sub => {
                 self.matches(a, Op::Add).and_then(|[x, y, _]| if x == b { Some(y) } else { (y == b).then_some(x) })
             }

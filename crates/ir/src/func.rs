@@ -201,17 +201,24 @@ impl Construct {
     }
 }
 
+/// What is kept beside an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// The guest instruction that it comes from, as an index into [`Func::pcs`].
+    pub origin: u32,
+    /// For a `B32` result, the bits that may be set.
+    pub maybe_set: u32,
+}
+
 /// A program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Func {
     /// The instructions, indexed by value.
     pub insts: Vec<Inst>,
-    /// For each instruction, the guest instruction that it comes from, as an index into `pcs`.
-    pub origins: Vec<u32>,
+    /// What else is known of each.
+    pub notes: Vec<Note>,
     /// The position of each guest instruction.
     pub pcs: Vec<GuestPc>,
-    /// For each instruction with a `B32` result, the bits that may be set.
-    pub maybe_set: Vec<u32>,
     /// The operands of operations with a list.
     pub pool: Vec<Value>,
     /// The constructs, in the order in which they open.
@@ -221,22 +228,20 @@ pub struct Func {
 impl Func {
     /// Empties it, keeping its memory.
     pub fn clear(&mut self) {
-        let Self { insts, origins, pcs, maybe_set, pool, constructs } = self;
+        let Self { insts, notes, pcs, pool, constructs } = self;
         insts.clear();
-        origins.clear();
+        notes.clear();
         pcs.clear();
-        maybe_set.clear();
         pool.clear();
         constructs.clear();
     }
 
     /// Appends an instruction as it is.
     #[inline]
-    pub fn push(&mut self, inst: Inst, origin: u32, maybe_set: u32) -> Value {
+    pub fn push(&mut self, inst: Inst, note: Note) -> Value {
         let value = self.next_value();
         self.insts.push(inst);
-        self.origins.push(origin);
-        self.maybe_set.push(maybe_set);
+        self.notes.push(note);
         value
     }
 
@@ -328,7 +333,7 @@ impl Func {
 
     /// The position of the guest instruction that `value` comes from.
     pub fn pc(&self, value: Value) -> GuestPc {
-        self.pcs.get(self.origins[value.index()] as usize).copied().unwrap_or(0)
+        self.pcs.get(self.notes[value.index()].origin as usize).copied().unwrap_or(0)
     }
 }
 

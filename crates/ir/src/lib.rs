@@ -18,6 +18,6 @@ pub mod stage;
 mod verify;
 
 pub use builder::{Builder, FloatMode, Operand};
-pub use func::{Class, Construct, ConstructId, Func, GuestPc, Inst, Ty, Value};
+pub use func::{Class, Construct, ConstructId, Func, GuestPc, Inst, Note, Ty, Value};
 pub use op::{Op, Traits};
 pub use verify::{VerifyError, verify};

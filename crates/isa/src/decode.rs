@@ -4,7 +4,7 @@
 //! that later stages can index register files without looking.
 
 use crate::fields::{bit, bits};
-use crate::{Arch, Class, Encoding, Family, Flags, Inst, MAX_INST_WORDS, Opcode, Operand, Row, Ty, WaveSize};
+use crate::{Arch, Class, Encoding, Family, Flags, Inst, Opcode, Operand, Row, Ty, WaveSize};
 
 /// Why some words are not an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -114,7 +114,7 @@ fn unknown(word: u32) -> DecodeError {
     DecodeError::OtherGeneration(word, generation)
 }
 
-/// Decodes the instruction that `words` starts with. [`MAX_INST_WORDS`] words are always enough.
+/// Decodes the instruction that `words` starts with. [`MAX_INST_WORDS`](crate::MAX_INST_WORDS) words are always enough.
 pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
     let word = |index: usize| words.get(index).copied().unwrap_or(0);
     let (w0, w1) = (*words.first().ok_or(DecodeError::Truncated)?, word(1));
@@ -144,7 +144,11 @@ pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
     if len > words.len() {
         return Err(DecodeError::Truncated);
     }
-    inst.words = std::array::from_fn::<_, MAX_INST_WORDS, _>(|index| if index < len { word(index) } else { 0 });
+    match len {
+        1 => inst.words[1] = 0,
+        2 => {}
+        _ => inst.words[2..len].copy_from_slice(&words[2..len]),
+    }
     checked.map(|()| inst)
 }
 

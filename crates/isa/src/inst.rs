@@ -96,12 +96,14 @@ impl Inst {
     }
 
     /// Where control goes next.
-    #[inline]
+    #[inline(always)]
     pub const fn flow(&self) -> Flow {
         use Opcode::*;
         let offset = self.simm16() as i32;
         match self.op {
-            s_endpgm | s_endpgm_saved | s_endpgm_ordered_ps_done | s_code_end | v_illegal => Flow::End,
+            v_illegal => Flow::End,
+            _ if !matches!(self.op.row().family, Family::Sopp | Family::Sopk | Family::Sop1) => Flow::Next,
+            s_endpgm | s_endpgm_saved | s_endpgm_ordered_ps_done | s_code_end => Flow::End,
             // Every trap but the debugger's is fatal.
             s_trap if offset & 0xff != 3 => Flow::End,
             s_branch => Flow::Jump { offset },

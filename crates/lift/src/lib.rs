@@ -173,7 +173,7 @@ impl Lifter {
             {
                 return Err(self
                     .code
-                    .error(func.origins[at] as usize, Cause::Refused("only a compute shader has LDS")));
+                    .error(func.notes[at].origin as usize, Cause::Refused("only a compute shader has LDS")));
             }
             self.survey.settle(&mut func);
             check(&func);
@@ -225,6 +225,10 @@ impl Lifter {
         self.loops.clear();
         self.loops.resize(self.graph.blocks.len(), (SlotSet::default(), Assumptions::AlsoOccupied));
         let mut all = SlotSet::default();
+        if self.graph.edges.len() == 1 {
+            // Straight code has no join.
+            return 0;
+        }
         for (id, enclosing) in self.structure.blocks_inside_out() {
             let block = &self.graph.blocks[id as usize];
             let (mut written, mut assumes) = self.loops[id as usize];

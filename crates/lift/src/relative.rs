@@ -18,7 +18,7 @@ impl Wave<'_> {
     /// The offsets from `base` that `offset` may equal, inside the register file.
     fn reach(&self, base: Operand, offset: Value) -> impl Iterator<Item = u16> + use<> {
         let end = if base.is_vgpr() { Operand::V0.0 + self.state.vgpr_count.min(256) } else { Operand::TTMP0.0 };
-        let (known, possible) = (self.b.as_u32(offset), self.b.maybe_set[offset.index()]);
+        let (known, possible) = (self.b.as_u32(offset), self.b.notes[offset.index()].maybe_set);
         let may_be = move |index: u32| known.map_or(index & !possible == 0, |known| index == known);
         (0..end.saturating_sub(base.0).max(1)).filter(move |&index| may_be(index.into()))
     }

@@ -93,7 +93,7 @@ impl<'a> Values<'a> {
     fn enumerate(&self, value: Value, bound: u64) -> Choices {
         let bits = match self.func[value].ty {
             Ty::Bool => 1,
-            Ty::B32 => self.func.maybe_set[value.index()].into(),
+            Ty::B32 => self.func.notes[value.index()].maybe_set.into(),
             _ => return None,
         };
         // In ascending order, the subset past the limit is the one bit after those that count up to it.

@@ -306,7 +306,7 @@ impl<'a> Wave<'a> {
             Value::FALSE => return,
             _ if value == old => value,
             _ => {
-                let bits = self.b.maybe_set[value.index()] | self.b.maybe_set[old.index()];
+                let bits = self.b.notes[value.index()].maybe_set | self.b.notes[old.index()].maybe_set;
                 self.b
                     .append(IrInst { class: Class::Lane, ..IrInst::new(Op::Merge, Ty::B32, &[mask, value, old]) }, bits)
             }

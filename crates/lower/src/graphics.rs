@@ -61,7 +61,7 @@ impl Lowering<'_> {
                 self.export(mask, inst.imm(), &args[1..])?;
             }
             Op::Survive => self.program.graphics.survivors = Some((inst.args[0], args[0])),
-            _ => return Ok(self.b.input(inst.op, inst.ty, inst.imm(), self.wave.func.maybe_set[value.index()])),
+            _ => return Ok(self.b.input(inst.op, inst.ty, inst.imm(), self.wave.func.notes[value.index()].maybe_set)),
         }
         Ok(Value::UNDEF)
     }

@@ -95,11 +95,7 @@ impl Subject {
             ImageType::Cube if has_sampler => View::CUBE_ARRAY,
             ImageType::Cube | ImageType::D2Array | ImageType::D2MsaaArray => 5,
         };
-        let class = match role {
-            ViewRole::Sampled | ViewRole::Storage => self.known.map_or(NumericClass::Float, |(_, key)| key.class()),
-            ViewRole::Compared => NumericClass::Float,
-            _ => NumericClass::Uint,
-        };
+        let class = role.fixed_class().unwrap_or(self.known.map_or(NumericClass::Float, |(_, key)| key.class()));
         View { role, view_type, multisampled: self.kind.is_multisampled(), class, level: 0 }
     }
 }
@@ -139,7 +135,13 @@ impl Lowering<'_> {
         self.b.and(shifted, 3)
     }
 
-    /// 1 + the place in its array of what `tag` and `words` name, or 0.
+    /// The place in its array that a value of the descriptor table gives, which is not 0.
+    fn place_of(&mut self, found: Value) -> Value {
+        let next = self.b.shr(found, 2);
+        self.b.sub(next, 1)
+    }
+
+    /// The descriptor table's value for what `tag` and `words` name, or 0.
     fn find_descriptor(&mut self, mut report: Value, tag: Value, words: &[Value; 8]) -> Value {
         self.program.bindings.bind(Resource::DescriptorTable, DescriptorType::StorageBuffer);
         if self.reports_misses() {
@@ -193,16 +195,17 @@ impl Lowering<'_> {
         level: Value,
         work: &mut dyn FnMut(&mut Self, Handle, Value) -> Texel,
     ) -> Texel {
-        let has_classes = matches!(view.role, ViewRole::Sampled | ViewRole::Storage);
-        let class = if has_classes { self.class_of(subject.words[1]) } else { self.b.const32(view.class as u32) };
         let (has_level, level) = (self.b.lt_u(level, 16), self.b.and(level, 15));
-        let fields = [self.b.shl(class, View::CLASS_BIT), self.b.shl(level, View::LEVEL_BIT)];
-        let tag = self.b.const32(Wanted::IMAGE | View { class: NumericClass::Float, ..view }.bits());
-        let tag = fields.into_iter().fold(tag, |tag, field| self.b.or(tag, field));
+        let level = self.b.shl(level, View::LEVEL_BIT);
+        let tag = self.b.or(level, Wanted::IMAGE | View { class: NumericClass::Float, ..view }.bits());
         let has_type = self.b.lt_s(subject.words[3], 0);
         let report = self.b.and(subject.mask, has_type);
         let found = self.find_descriptor(report, tag, &subject.words);
-        let (is_found, place) = (self.b.ne(found, 0), self.b.sub(found, 1));
+        let (is_found, place) = (self.b.ne(found, 0), self.place_of(found));
+        let class = match view.role.fixed_class() {
+            Some(class) => self.b.const32(class as u32),
+            None => self.b.and(found, 3),
+        };
         let is_found = self.b.and(is_found, has_level);
         let format = match view.role {
             ViewRole::Atomic32 => 98,

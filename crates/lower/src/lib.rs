@@ -137,7 +137,7 @@ impl Lowering<'_> {
         }
         let (mut value, mut locksteps) = (Value(Value::FIXED), &self.wave.locksteps[..]);
         while let Some(inst) = func.insts.get(value.index()) {
-            self.b.origin = func.origins[value.index()];
+            self.b.origin = func.notes[value.index()].origin;
             while let [access, later @ ..] = locksteps
                 && *access <= value
             {

@@ -87,7 +87,7 @@ impl Lowering<'_> {
             if let Some(index) = self.b.as_u32(lane) {
                 return self.stored(value, index % width);
             }
-            let reach = (self.b.maybe_set[lane.index()] % width + 1).next_power_of_two();
+            let reach = (self.b.notes[lane.index()].maybe_set % width + 1).next_power_of_two();
             let parts: SmallVec<_, 64> = (0..reach).map(|index| self.stored(value, index)).collect();
             return self.pick(&parts, lane);
         }

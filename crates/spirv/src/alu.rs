@@ -87,7 +87,7 @@ impl Writer<'_> {
             }
             (Op::Half, _) => match (self.uint(a), kind) {
                 (bits, Kind::Float) => self.reinterpret(bits, Ty::F16, kind),
-                (bits, _) if self.func.maybe_set[a.index()] <= 0xffff => bits,
+                (bits, _) if self.func.notes[a.index()].maybe_set <= 0xffff => bits,
                 (bits, _) => self.op_imm(S::BitwiseAnd, ty, bits, 0xffff),
             },
             (op, Kind::Float) => match self.operand(a, inst.ty, kind) {
@@ -176,7 +176,7 @@ impl Writer<'_> {
             return self.shift_by_word(op, a, count - 32);
         }
         let count = match self.func.as_u32(count) {
-            _ if self.func.maybe_set[count.index()] <= mask => self.uint(count),
+            _ if self.func.notes[count.index()].maybe_set <= mask => self.uint(count),
             Some(count) => self.const_u32(count & mask),
             None => {
                 let count = self.uint(count);

@@ -182,7 +182,7 @@ impl Writer<'_> {
         let (func, slice) = (self.func, self.func[at].aux);
         let (mask, value) = (func.args(at)[1], func.args(at)[2]);
         let register = match Probe::of(func[at].imm()) {
-            Probe::Step => return self.start_line(source.places[func.origins[at.index()] as usize]),
+            Probe::Step => return self.start_line(source.places[func.notes[at.index()].origin as usize]),
             Probe::Input(code) | Probe::Write(code) | Probe::Mask(code, false) => Operand(code),
             Probe::Launch { .. } | Probe::Mask(_, true) => return,
         };

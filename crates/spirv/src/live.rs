@@ -97,6 +97,11 @@ impl Sweep<'_> {
         let uses = self.values.slots[at.index()].uses;
         let inst = &func[at];
         match inst.op {
+            Op::Const => return,
+            op if op.is(Traits::ALU) && !matches!(op, Op::Not | Op::Ldexp) => {
+                let uses = reads(inst, 0, uses);
+                return inst.args.into_iter().for_each(|operand| self.mark(operand, uses));
+            }
             Op::Phi => self.keep(Some(inst.imm())),
             Op::Extract => self.values.slots[inst.args[0].index()].words |= 1 << (inst.imm() & 15),
             Op::Not if inst.ty == Ty::Bool && negated(func[inst.args[0]].op) => at = inst.args[0],

@@ -18,8 +18,9 @@ use crate::writer::Writer;
 #[derive(Clone, Copy, Debug)]
 pub struct Array {
     pub variable: Id,
-    class: Class,
     element: Type,
+    /// The type of a pointer to an element.
+    pointer: Id,
     /// Whether the variable is a structure around the array.
     is_block: bool,
 }
@@ -29,8 +30,9 @@ pub struct Array {
 pub struct Declared {
     /// For shared memory, private memory and then each binding: its arrays.
     arrays: Vec<SmallVec<Array, 3>>,
-    /// The structures around arrays, by class, element and length.
-    blocks: Vec<((Class, Type, u32), Id)>,
+    /// The arrays with a layout and the structures around them, by class, element and length.
+    blocks: Vec<((Class, Type, u32), [Id; 2])>,
+    /// The array of push constants, once it is loaded.
     pushed: Id,
     /// By binding: the variable of an image or a sampler, or 0.
     pub handles: Vec<Id>,
@@ -52,7 +54,7 @@ impl Array {
     /// A pointer to the element at `index`.
     #[inline]
     pub fn at(self, module: &mut Module, index: Id) -> Id {
-        let pointer = module.pointer(self.class, self.element);
+        let pointer = self.pointer;
         match self.is_block {
             true => {
                 let member = module.const_u32(0);
@@ -128,8 +130,8 @@ impl Writer<'_> {
         }
     }
 
-    /// A structure around `length` elements of `size` bytes, or with 0 around any number.
-    fn block(&mut self, class: Class, element: Type, size: u32, length: u32, offset: u32) -> Id {
+    /// A structure around `length` elements of `size` bytes, or with 0 around any number; and its array.
+    fn block(&mut self, class: Class, element: Type, size: u32, length: u32, offset: u32) -> [Id; 2] {
         let key = (class, element, length);
         if let Some(&(_, id)) = self.declared.blocks.iter().find(|known| known.0 == key) {
             return id;
@@ -146,8 +148,8 @@ impl Writer<'_> {
         self.decorate(array, Decoration::ArrayStride, &[size]);
         self.decorate(block, Decoration::Block, &[]);
         self.decorate_member(block, 0, Decoration::Offset, &[offset]);
-        self.declared.blocks.push((key, block));
-        block
+        self.declared.blocks.push((key, [block, array]));
+        [block, array]
     }
 
     /// `space` as an array of `element`. One that is there already with words of the other kind will do if `is_loose`.
@@ -202,14 +204,17 @@ impl Writer<'_> {
                 (Class::Private, storage.private_bytes)
             };
             let (is_block, length) = (is_shared && storage.shared_is_aliased, bytes.max(16) / size);
-            let ty =
-                if is_block { self.block(class, element, size, length, 0) } else { self.fixed_array(element, length) };
+            let ty = if is_block {
+                self.block(class, element, size, length, 0)[0]
+            } else {
+                self.fixed_array(element, length)
+            };
             let variable = self.variable(class, ty);
             if is_block {
                 self.capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
                 self.decorate(variable, Decoration::Aliased, &[]);
             }
-            return Array { variable, class, element, is_block };
+            return Array { variable, element, pointer: self.pointer(class, element), is_block };
         };
         let (bindings, index) = (&self.program.bindings, usize::from(index));
         let (class, length) = match (bindings.list[index].ty, bindings.list[index].resource) {
@@ -217,7 +222,7 @@ impl Writer<'_> {
             (DescriptorType::UniformBuffer, _) => (Class::Uniform, self.host.buffers.uniform_bytes() / 16),
             _ => (Class::StorageBuffer, 0),
         };
-        let block = self.block(class, element, size, length, 0);
+        let [block, _] = self.block(class, element, size, length, 0);
         let variable = self.variable(class, block);
         self.place_binding(variable, index);
         match bindings.list[index].resource {
@@ -226,7 +231,7 @@ impl Writer<'_> {
             Resource::MissReport => self.require_stores(),
             _ => self.qualify(variable, storage.writes),
         }
-        Array { variable, class, element, is_block: true }
+        Array { variable, element, pointer: self.pointer(class, element), is_block: true }
     }
 
     /// A pointer to word `index` of the workgroup's memory.
@@ -260,14 +265,17 @@ impl Writer<'_> {
             let place = [rest / 4, rest % 4].map(|index| self.const_u32(index));
             self.uniform_word(at, Space::Binding(binding.unwrap_or(0) as u16), place)
         } else {
-            let (class, element) = (Class::PushConstant, Type::U32);
             if self.declared.pushed == 0 {
-                let block = self.block(class, element, 4, bindings.pushed_words, bindings.layout.push_offset);
-                self.declared.pushed = self.variable(class, block);
+                let (class, member) = (Class::PushConstant, self.const_u32(0));
+                let [block, array] =
+                    self.block(class, Type::U32, 4, bindings.pushed_words, bindings.layout.push_offset);
+                let (variable, pointer) = (self.variable(class, block), self.pointer(class, array));
+                self.declared.pushed = self.at_start(|module| {
+                    let pointer = module.op(S::AccessChain, pointer, &[variable, member]);
+                    module.op(S::Load, array, &[pointer])
+                });
             }
-            let (array, index) =
-                (Array { variable: self.declared.pushed, class, element, is_block: true }, self.const_u32(index));
-            (Kind::Uint, array.load(self, index))
+            (Kind::Uint, self.module.op(S::CompositeExtract, Type::U32, &[self.declared.pushed, index]))
         };
         self.define(at, kind, id);
     }

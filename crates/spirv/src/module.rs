@@ -124,11 +124,17 @@ pub struct Module {
     decorations: Vec<u32>,
     globals: Vec<u32>,
     locals: Vec<u32>,
+    /// What the entry point computes first.
+    prologue: Vec<u32>,
     functions: Vec<u32>,
     types: Types,
     /// Types and constants by their contents, with linear probing: the hash, and 1 + the offset in `globals`.
     shared: Vec<(u32, u32)>,
     shared_count: usize,
+    /// The smallest 32-bit integer constants, which are asked for most; 0 for one that is not declared.
+    small: [Id; 32],
+    /// Whether an instruction of `GLSL.std.450` has been written.
+    uses_glsl: bool,
     builtins: Vec<(BuiltIn, Id)>,
     helpers: Vec<(HelperKey, Id)>,
 }
@@ -151,19 +157,22 @@ impl Module {
             decorations,
             globals,
             locals,
+            prologue,
             functions,
             types,
             shared,
             shared_count,
+            small,
+            uses_glsl,
             builtins,
             helpers,
         } = self;
-        for section in [code, imports, strings, interface, modes, decorations, globals, locals, functions] {
+        for section in [code, imports, strings, interface, modes, decorations, globals, locals, prologue, functions] {
             section.clear();
         }
         (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
         (*types, *shared_count) = (Types::default(), 0);
-        *cannot_join = false;
+        (*cannot_join, *uses_glsl, *small) = (false, false, [0; _]);
         capabilities.clear();
         capabilities.push(Capability::Shader);
         extensions.clear();
@@ -339,6 +348,7 @@ impl Module {
     /// The scalar constant with these bits.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
         match ty {
+            Type::U32 => self.const_u32(bits as u32),
             Type::BOOL => self.shared_constant(if bits == 0 { S::ConstantFalse } else { S::ConstantTrue }, ty, &[]),
             Type::U64 | Type::F64 => self.shared_constant(S::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
             _ => self.shared_constant(S::Constant, ty, &[bits as u32]),
@@ -347,7 +357,14 @@ impl Module {
 
     #[inline]
     pub fn const_u32(&mut self, value: u32) -> Id {
-        self.constant(Type::U32, value.into())
+        let known = self.small.get(value as usize).copied().unwrap_or(0);
+        if known != 0 { known } else { self.declare_u32(value) }
+    }
+
+    fn declare_u32(&mut self, value: u32) -> Id {
+        let id = self.shared_constant(S::Constant, Type::U32, &[value]);
+        self.small.get_mut(value as usize).into_iter().for_each(|known| *known = id);
+        id
     }
 
     /// A global variable, which joins the entry point's interface.
@@ -384,6 +401,14 @@ impl Module {
         id
     }
 
+    /// Has `write` add to the start of the entry point, whose results all of its blocks can use.
+    pub fn at_start(&mut self, write: impl FnOnce(&mut Self) -> Id) -> Id {
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        let id = write(self);
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        id
+    }
+
     /// An instruction with a result.
     #[inline(always)]
     pub fn op(&mut self, op: S, ty: impl TypeRef, operands: &[u32]) -> Id {
@@ -402,6 +427,7 @@ impl Module {
     #[inline(always)]
     pub fn glsl(&mut self, op: Glsl, ty: impl TypeRef, operands: &[Id]) -> Id {
         let (ty, id) = (self.ty(ty), self.fresh());
+        self.uses_glsl = true;
         put(&mut self.code, S::ExtInst, [ty, id, GLSL, op as u32], operands);
         id
     }
@@ -501,7 +527,8 @@ impl Module {
         let signature = self.shared_type(S::TypeFunction, &[void]);
         let sections = [&self.modes, &self.strings, &self.decorations, &self.globals, &self.functions];
         let listed = 2 * self.capabilities.len() + 12 * self.extensions.len() + self.interface.len();
-        let written = sections.iter().map(|section| section.len()).sum::<usize>() + self.locals.len() + self.code.len();
+        let written = sections.iter().map(|section| section.len()).sum::<usize>();
+        let written = written + self.locals.len() + self.prologue.len() + self.code.len();
         let mut words = Vec::with_capacity(32 + listed + written);
         words.extend([spirv::MAGIC_NUMBER, 1 << 16 | minor_version << 8, 0, self.bound, 0]);
         for &capability in &self.capabilities {
@@ -510,7 +537,9 @@ impl Module {
         for name in &self.extensions {
             put(&mut words, S::Extension, [], &string(name));
         }
-        put(&mut words, S::ExtInstImport, [GLSL], &string("GLSL.std.450"));
+        if self.uses_glsl {
+            put(&mut words, S::ExtInstImport, [GLSL], &string("GLSL.std.450"));
+        }
         words.extend_from_slice(&self.imports);
         let physical = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
         let addressing = if physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
@@ -522,6 +551,7 @@ impl Module {
         put(&mut words, S::Function, [void, MAIN, 0, signature], &[]);
         put(&mut words, S::Label, [ENTRY], &[]);
         words.extend_from_slice(&self.locals);
+        words.extend_from_slice(&self.prologue);
         words.extend_from_slice(&self.code);
         put(&mut words, S::FunctionEnd, [], &[]);
         words

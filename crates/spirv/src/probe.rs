@@ -155,7 +155,7 @@ impl Writer<'_> {
                 };
                 self.module.open_stream(variables, picked, stream);
             }
-            _ => words.insert(0, self.module.const_u32(func.origins[at.index()] << Probe::BITS | inst.imm())),
+            _ => words.insert(0, self.module.const_u32(func.notes[at.index()].origin << Probe::BITS | inst.imm())),
         }
         words.as_chunks().0.iter().for_each(|&pair| self.module.record(variables, active, pair));
     }

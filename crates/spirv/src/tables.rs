@@ -280,7 +280,7 @@ impl Writer<'_> {
     pub fn find_descriptor(&mut self, at: Value) {
         let args = self.func.args(at);
         let (table, misses) = (
-            self.table(Resource::DescriptorTable, WORD).expect("lowering binds it"),
+            self.table(Resource::DescriptorTable, WORDS).expect("lowering binds it"),
             self.table(Resource::MissReport, WORD),
         );
         let arguments: [_; 10] = std::array::from_fn(|index| match index {
@@ -288,33 +288,35 @@ impl Writer<'_> {
             _ => (WORD, self.uint(args[index + 1])),
         });
         let found = self.call(("find descriptor", 0), WORD, arguments, |module, [reports, key @ ..]| {
-            let zero = module.const_u32(0);
-            let hash = key.iter().fold(zero, |hash, &word| {
-                let mixed = module.word_op(S::BitwiseXor, hash, word);
-                module.op_imm(S::IMul, WORD, mixed, DescriptorTable::MULTIPLIER)
+            let (zero, [tag, words @ ..]) = (module.const_u32(0), key);
+            let hash = words.into_iter().chain([tag]).zip(1..).fold(zero, |sum, (word, power)| {
+                let term = module.op_imm(S::IMul, WORD, word, DescriptorTable::MULTIPLIER.wrapping_pow(power));
+                module.word_op(S::IAdd, sum, term)
             });
             let [low, high] =
                 [S::ShiftRightLogical, S::ShiftLeftLogical].map(|shift| module.op_imm(shift, WORD, hash, 16));
-            let (hash, wrap, no) =
-                (module.word_op(S::BitwiseOr, low, high), table.load(module, zero), module.constant(Type::BOOL, 0));
+            let (hash, header) = (module.word_op(S::BitwiseOr, low, high), table.load(module, zero));
+            let (wrap, no) = (module.word_op(S::CompositeExtract, header, 0), module.constant(Type::BOOL, 0));
+            let halves = [&words[..4], &words[4..]].map(|half| module.op(S::CompositeConstruct, WORDS, half));
             let [_, found, is_known] =
                 module.repeat([(WORD, hash), (WORD, zero), (Type::BOOL, no)], |module, [probe, ..]| {
                     let slot = module.word_op(S::BitwiseAnd, probe, wrap);
-                    let first = module.op_imm(S::IMul, WORD, slot, DescriptorTable::ENTRY_WORDS as u32);
-                    let [entry @ .., found]: [_; DescriptorTable::ENTRY_WORDS] = std::array::from_fn(|word| {
-                        let index = module.op_imm(S::IAdd, WORD, first, 1 + word as u32);
+                    let first = module.op_imm(S::IMul, WORD, slot, DescriptorTable::ENTRY_WORDS as u32 / 4);
+                    let [lower, upper, rest] = [0, 1, 2].map(|part| {
+                        let index =
+                            module.op_imm(S::IAdd, WORD, first, DescriptorTable::HEADER_WORDS as u32 / 4 + part);
                         table.load(module, index)
                     });
-                    let difference = entry.into_iter().zip(key).fold(zero, |difference, (held, wanted)| {
-                        let more = module.word_op(S::BitwiseXor, held, wanted);
-                        module.word_op(S::BitwiseOr, difference, more)
+                    let [held, found] = [0, 1].map(|word| module.word_op(S::CompositeExtract, rest, word));
+                    let has_tag = module.op(S::IEqual, Type::BOOL, &[held, tag]);
+                    let is_known = [lower, upper].into_iter().zip(halves).fold(has_tag, |so_far, (held, wanted)| {
+                        let equal = module.op(S::IEqual, Type::BOOL.vector(4), &[held, wanted]);
+                        let all = module.op(S::All, Type::BOOL, &[equal]);
+                        module.op(S::LogicalAnd, Type::BOOL, &[so_far, all])
                     });
-                    let [is_known, is_empty] = [difference, entry[0]].map(|word| module.test(S::IEqual, word, 0));
-                    let ends = module.op(S::LogicalOr, Type::BOOL, &[is_known, is_empty]);
-                    (
-                        [module.op_imm(S::IAdd, WORD, probe, 1), found, is_known],
-                        module.op(S::LogicalNot, Type::BOOL, &[ends]),
-                    )
+                    let is_taken = module.test(S::INotEqual, held, 0);
+                    let goes_on = module.op(S::Select, Type::BOOL, &[is_known, no, is_taken]);
+                    ([module.op_imm(S::IAdd, WORD, probe, 1), found, is_known], goes_on)
                 });
             if let Some(misses) = misses {
                 let is_missing = module.op(S::Select, Type::BOOL, &[is_known, no, reports]);

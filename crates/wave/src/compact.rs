@@ -1,6 +1,6 @@
 //! Copies the values that matter to a new program, in their proper places and with no `Copy` left.
 
-use wavelift_ir::{Class, Func, Op, Traits, Ty, Value};
+use wavelift_ir::{Class, Func, Inst, Op, Traits, Ty, Value};
 
 use crate::{Masks, Set};
 
@@ -27,11 +27,10 @@ pub(crate) struct Compactor {
 impl Compactor {
     /// Copies the values of `old` that are in `demand`. `late` is in the order of its values.
     pub fn run(&mut self, old: &mut Func, late: &[Late], demand: &[Set], masks: &mut Masks) -> Func {
-        let count = demand.iter().filter(|&&lanes| lanes != Set::NONE).count() + Value::FIXED as usize;
+        let count = demand.iter().filter(|&&lanes| lanes != Set::NONE).count();
         let mut func = Func {
             insts: Vec::with_capacity(count),
-            origins: Vec::with_capacity(count),
-            maybe_set: Vec::with_capacity(count),
+            notes: Vec::with_capacity(count),
             pool: Vec::with_capacity(old.pool.len().min(2 * count)),
             pcs: Vec::new(),
             constructs: old.constructs.clone(),
@@ -44,15 +43,22 @@ impl Compactor {
         self.by_place
             .sort_unstable_by_key(|late| std::cmp::Reverse((late.after, old[late.value].op != Op::Phi, late.value)));
 
-        let mut late = late.iter().peekable();
-        for value in old.values() {
-            let is_late = late.next_if(|late| late.value == value).is_some();
-            if !is_late && (demand[value.index()] != Set::NONE || value.0 < Value::FIXED) {
+        let (mut late, mut first) = (late, 0);
+        while first < demand.len() {
+            // Up to the next value that moves, or that another moves behind.
+            let stops = [late.first().map(|late| late.value), self.by_place.last().map(|late| late.after)];
+            let stop = stops.into_iter().flatten().min().map_or(demand.len() - 1, Value::index);
+            let moves = stops[0] == Some(Value(stop as u32));
+            late = &late[usize::from(moves)..];
+            for (index, &lanes) in demand[..stop + usize::from(!moves)].iter().enumerate().skip(first) {
+                if lanes != Set::NONE {
+                    self.copy(old, &mut func, Value(index as u32), demand);
+                }
+            }
+            while let Some(Late { value, .. }) = self.by_place.pop_if(|late| late.after.index() == stop) {
                 self.copy(old, &mut func, value, demand);
             }
-            while let Some(Late { value, .. }) = self.by_place.pop_if(|late| late.after == value) {
-                self.copy(old, &mut func, value, demand);
-            }
+            first = stop + 1;
         }
         while let Some(phi) = self.loop_phis.pop() {
             func.args_mut(phi).iter_mut().for_each(|operand| *operand = self.new[operand.index()]);
@@ -74,7 +80,7 @@ impl Compactor {
         (outlives && is_typed && rest.iter().all(|operand| self.new[operand.index()] == only)).then_some(only)
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&mut self, old: &mut Func, func: &mut Func, value: Value, demand: &[Set]) {
         let mut inst = old[value];
         let is_placed = |&operand: &Value| {
@@ -86,9 +92,23 @@ impl Compactor {
             inst.op == Op::Phi && inst.aux == 1 || old.args(value).iter().all(is_placed),
             "{value:?} is early"
         );
+        if inst.op.is(Traits::ALU) {
+            // A retired phi or merge can leave an operation more uniform than it was built.
+            let [a, b, c] = inst.args.map(|operand| self.new[operand.index()]);
+            (inst.args, inst.class) = ([a, b, c], func[a].class.max(func[b].class).max(func[c].class).max(Class::Draw));
+        } else if inst.op != Op::Const && !self.renumber(old, func, value, &mut inst) {
+            return;
+        }
+        self.new[value.index()] = func.push(inst, old.notes[value.index()]);
+        self.lanes.push(demand[value.index()]);
+    }
+
+    /// Gives `inst`, which is `value`, its new operands and class. Says whether it is still needed.
+    #[inline(always)]
+    fn renumber(&mut self, old: &mut Func, func: &mut Func, value: Value, inst: &mut Inst) -> bool {
         if inst.op == Op::Copy {
             self.new[value.index()] = self.new[inst.args[0].index()];
-            return;
+            return false;
         }
         if inst.op == Op::Phi
             && inst.aux == 0
@@ -96,12 +116,14 @@ impl Compactor {
         {
             self.new[value.index()] = only;
             // The phi passed its demand on, so the operand's covers it.
-            return old.alias(value, old.args(value)[0]);
+            old.alias(value, old.args(value)[0]);
+            return false;
         }
-        let operands = if inst.op.takes_list() {
+        let (op, class) = (inst.op, inst.class);
+        let operands = if op.takes_list() {
             let (first, operands) = (func.pool.len(), &old.pool[inst.list()]);
             inst.args[0] = Value(first as u32);
-            if inst.op == Op::Phi && inst.aux == 1 {
+            if op == Op::Phi && inst.aux == 1 {
                 func.pool.extend_from_slice(operands);
                 self.loop_phis.push(func.next_value());
             } else {
@@ -112,13 +134,11 @@ impl Compactor {
             inst.operands_mut().iter_mut().for_each(|operand| *operand = self.new[operand.index()]);
             &inst.args[..old.args(value).len()]
         };
-        // A retired phi or merge can leave an operation more uniform than it was built.
-        if inst.class > Class::Draw && inst.op.is(Traits::PURE) {
-            inst.class = func.class_of(inst.op, operands);
-        } else if inst.op == Op::Phi && inst.aux == 0 {
+        if class > Class::Draw && op.is(Traits::PURE) {
+            inst.class = func.class_of(op, operands);
+        } else if op == Op::Phi && inst.aux == 0 {
             inst.class = operands.iter().fold(Class::Uniform, |class, &operand| class.max(func[operand].class));
         }
-        self.new[value.index()] = func.push(inst, old.origins[value.index()], old.maybe_set[value.index()]);
-        self.lanes.push(demand[value.index()]);
+        true
     }
 }

@@ -3,7 +3,7 @@
 //! One backward sweep from the effects and branches. A `Merge` whose old or new value no lane can observe becomes a
 //! copy of the other. Demand that crosses a back edge is revisited through a worklist, a bounded number of times.
 
-use wavelift_ir::{Func, Op, Traits, Value};
+use wavelift_ir::{Class, Func, Op, Traits, Value};
 
 use crate::phis::guard;
 use crate::{Masks, Set};
@@ -35,6 +35,7 @@ impl Demand {
     pub fn run(&mut self, func: &mut Func, masks: &mut Masks, literal: bool) {
         self.lanes.clear();
         self.lanes.resize(func.insts.len(), Set::NONE);
+        self.lanes[..Value::FIXED as usize].fill(Set::ALL);
         self.visits.clear();
         self.visits.resize(func.insts.len(), 0);
         let mut sweep = Sweep { demand: self, func, masks, visited: Value::UNDEF };
@@ -46,6 +47,9 @@ impl Demand {
                 continue;
             }
             sweep.visited = Value(index as u32);
+            if inst.op == Op::Const {
+                continue;
+            }
             let mut next = Some(sweep.visited);
             while let Some(value) = next {
                 if literal {
@@ -162,10 +166,19 @@ impl Sweep<'_> {
     #[inline]
     fn need(&mut self, value: Value, lanes: Set) {
         let old = self.demand.lanes[value.index()];
-        if old == lanes {
-            return;
+        if old != lanes && old != Set::ALL && lanes != Set::NONE {
+            self.widen(value, old, lanes);
         }
-        let mut new = self.masks.union(old, lanes);
+    }
+
+    #[inline(always)]
+    fn widen(&mut self, value: Value, old: Set, lanes: Set) {
+        let mut new = match old {
+            Set::NONE => lanes,
+            // No pass asks where a constant matters, and it has many uses to unite.
+            _ if self.func[value].class <= Class::Draw => Set::ALL,
+            _ => self.masks.union(old, lanes),
+        };
         if value >= self.visited && new != old {
             let visits = &mut self.demand.visits[value.index()];
             *visits += 1;
@@ -195,8 +208,12 @@ impl Sweep<'_> {
     #[inline]
     fn visit(&mut self, value: Value) {
         let func = self.func;
-        let (op, args, lanes) = (func[value].op, func.args(value), self.demand.lanes[value.index()]);
+        let (op, lanes) = (func[value].op, self.demand.lanes[value.index()]);
         let traits = op.traits();
+        if traits.has(Traits::ALU) && !matches!(op, Op::Merge | Op::Select | Op::And) {
+            return func[value].args.into_iter().for_each(|operand| self.need(operand, lanes));
+        }
+        let args = func.args(value);
         match op {
             Op::And if self.masks.get(value).is_none() => self.need_each(args, lanes),
             Op::Merge | Op::Select | Op::And => {

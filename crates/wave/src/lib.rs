@@ -20,7 +20,7 @@ use wavelift_ir::{Func, Value};
 pub use compact::Late;
 pub use election::electorate;
 pub use masks::Masks;
-pub use phis::tested_mask;
+pub use phis::{guard, tested_mask};
 pub use sets::{Atom, Logic, Set, Sets};
 
 /// The stages, as far as their lanes differ.

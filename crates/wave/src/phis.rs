@@ -14,7 +14,7 @@ pub fn tested_mask(func: &Func, cond: Value) -> Option<(Value, bool)> {
 
 /// For an `If` on `Any` whose arms both reach its end: the mask, and the edge that is taken when it is empty.
 #[inline]
-pub(crate) fn guard(func: &Func, id: ConstructId) -> Option<(Value, usize)> {
+pub fn guard(func: &Func, id: ConstructId) -> Option<(Value, usize)> {
     let construct = &func.constructs[id as usize];
     let [cond, ..] = func.matches(construct.start, Op::If).filter(|_| construct.breaks == 2)?;
     tested_mask(func, cond).map(|(mask, positive)| (mask, positive.into()))

@@ -20,7 +20,7 @@ impl Shader {
     pub(crate) fn new(mut translation: Translation, lifter: &Lifter, state: &ShaderState) -> Self {
         let mut words = Vec::with_capacity(translation.code.iter().map(|run| (run.end - run.start) as usize).sum());
         for inst in &lifter.code.insts {
-            words.extend(inst.words.iter().take(inst.len.into()));
+            inst.words[..inst.len.into()].iter().for_each(|&word| words.push(word));
         }
         let resources = Resources::new(&translation.program, state);
         let resolver = Resolver { resources, state: state.clone(), runs: std::mem::take(&mut translation.code), words };

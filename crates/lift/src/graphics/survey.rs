@@ -102,7 +102,7 @@ impl Survey {
             };
             let input = Inst::new(Op::Attribute, Ty::B32, &[]).with_imm(Attribute::of(imm.0).imm(weighting));
             func[value] = Inst { class: func[value].class, ..input };
-            self.places.insert(func.origins[value.index()], Some(Place { weighting, steps: SmallVec::new() }));
+            self.places.insert(func.notes[value.index()].origin, Some(Place { weighting, steps: SmallVec::new() }));
         }
         let is_weight = |value: &Value| func[originals[value.index()]].op == Op::Barycentric;
         self.is_complete = self.is_recording

@@ -80,7 +80,7 @@ impl Wave<'_> {
     /// The halves of a base and an unsigned offset from it, which together are `base + soffset + bytes`.
     #[inline]
     fn scalar_address(&mut self, base: [Value; 2], soffset: Value, bytes: i32) -> [Value; 3] {
-        if bytes >= 0 && self.b.maybe_set[soffset.index()].checked_add(bytes as u32).is_some() {
+        if bytes >= 0 && self.b.notes[soffset.index()].maybe_set.checked_add(bytes as u32).is_some() {
             return [base[0], base[1], self.displace(soffset, bytes)];
         }
         let lo = self.b.add(base[0], bytes as u32);

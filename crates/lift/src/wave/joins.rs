@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
-use wavelift_wave::Set;
+use wavelift_wave::{Set, guard};
 
 use super::{Wave, slot};
 use crate::Cause;
@@ -263,7 +263,7 @@ impl Wave<'_> {
             let pairs = self.regs.iter().zip(self.joins.row(edge.row));
             changed.iter_mut().zip(pairs).for_each(|(changed, (first, other))| *changed |= first != other);
         }
-        let mut operands: SmallVec<Value, 8> = SmallVec::new();
+        let (mut operands, mut flags_set) = (SmallVec::<Value, 8>::new(), SmallVec::<_, 4>::new());
         for (chunk, flags) in changed[..self.joins.width.next_multiple_of(8)].as_chunks::<8>().0.iter().enumerate() {
             let mut bits = u64::from_le_bytes(flags.map(u8::from));
             while bits != 0 {
@@ -272,12 +272,30 @@ impl Wave<'_> {
                 operands.clear();
                 operands.extend(edges.iter().map(|edge| self.b.resolve(self.joins.rows[edge.row + slot])));
                 let is_mask = slot != slot::SCC && self.b[operands[0]].ty == Ty::Bool;
+                if let Some(merge) = self.flag_of_arm(id, &operands) {
+                    flags_set.push((slot, merge));
+                    continue;
+                }
                 self.regs[slot] =
                     if is_mask { self.join_masks(id, &operands) } else { self.join_values(id, &operands) };
             }
         }
+        for (slot, merge) in flags_set {
+            self.regs[slot] = self.b.append(self.b[merge], self.b.notes[merge.index()].maybe_set);
+        }
         self.joins.free_rows.extend(edges.iter().map(|edge| edge.row));
         self.set_exec(self.exec());
+    }
+
+    /// The merge of two constants that `operands` come to, if an arm sets a flag in the lanes that it is skipped without.
+    ///
+    /// It holds on both edges, and unlike a phi it shows which lanes have the flag. LLVM ends waterfalls with one.
+    fn flag_of_arm(&self, id: ConstructId, operands: &[Value]) -> Option<Value> {
+        let &[_, _] = operands else { return None };
+        let (tested, skipping) = guard(self.b, id).filter(|_| !self.b.literal)?;
+        let [mask, new, old] = self.b.matches(operands[1 - skipping], Op::Merge)?;
+        let is_flag = self.b.as_const(new).is_some() && self.b.matches(old, Op::Const).is_some();
+        (is_flag && mask == tested && old == operands[skipping]).then_some(operands[1 - skipping])
     }
 
     /// The one value that all edges bring, if it is still visible at the end of construct `id`.

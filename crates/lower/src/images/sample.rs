@@ -46,7 +46,7 @@ impl Lowering<'_> {
         self.with_view(subject, view, Value::ZERO, &mut |lowering, mut handle, mask| {
             let uses = SamplerUse { compare: host_compares, integer: handle.view.class != NumericClass::Float };
             let (resource, found) = match slot {
-                Some(slot) => (Resource::Sampler(slot, uses), Value::ONE),
+                Some(slot) => (Resource::Sampler(slot, uses), lowering.b.const32(4)),
                 None => {
                     let (tag, words) = (
                         lowering.b.const32(Wanted::sampler_tag(uses)),
@@ -57,7 +57,7 @@ impl Lowering<'_> {
             };
             (handle.call.sampler, handle.call.detail) =
                 (lowering.program.bindings.bind(resource, DescriptorType::Sampler), detail);
-            let (is_found, sampler) = (lowering.b.ne(found, 0), lowering.b.sub(found, 1));
+            let (is_found, sampler) = (lowering.b.ne(found, 0), lowering.place_of(found));
             lowering.branch(is_found, |lowering, is_found| {
                 if !is_found {
                     return ZEROS;

@@ -60,7 +60,7 @@ impl Lowering<'_> {
         let scaled =
             self.b.matches(position, Op::Shl).and_then(|[index, by, _]| Some((index, self.b.as_u32(by)? & 31)));
         let index = match scaled {
-            Some((index, by)) if by >= shift && self.b.maybe_set[index.index()].leading_zeros() >= by => {
+            Some((index, by)) if by >= shift && self.b.notes[index.index()].maybe_set.leading_zeros() >= by => {
                 self.b.shl(index, by - shift)
             }
             _ => self.b.shr(position, shift),

@@ -2,7 +2,7 @@
 //!
 //! Loop phis are first assumed to be as aligned as what enters them, and the pass repeats until that holds.
 
-use wavelift_ir::{Func, Inst, Op, Ty, Value};
+use wavelift_ir::{Func, Inst, Op, Traits, Ty, Value};
 use wavelift_isa::state::{ShaderState, Stage};
 
 /// The passes after which loop phis are assumed to have no alignment.
@@ -50,14 +50,19 @@ impl Bound {
 pub(super) fn find(func: &Func, state: &ShaderState) -> Vec<Bound> {
     let mut bounds = vec![Bound { max: u32::MAX, zeros: 4 }; func.insts.len()];
     for pass in 0.. {
-        for (at, inst) in func.insts.iter().enumerate().filter(|(_, inst)| inst.ty == Ty::B32) {
-            let (known, found) = (Bound::of_bits(func.maybe_set[at]), transfer(func, state, inst, &bounds));
+        for (at, (inst, note)) in func.insts.iter().zip(&func.notes).enumerate() {
+            let known = Bound::of_bits(note.maybe_set);
+            if inst.ty != Ty::B32 || inst.op.is(Traits::FLOAT) || matches!(inst.op, Op::Const | Op::Extract) {
+                bounds[at] = known;
+                continue;
+            }
+            let found = transfer(func, state, inst, &bounds);
             let is_abandoned = pass == PASSES && inst.op == Op::Phi && inst.aux == 1;
             let zeros = if is_abandoned { 0 } else { known.zeros.max(found.zeros) };
             bounds[at] = Bound { max: known.max.min(found.max), zeros };
         }
         let loops = func.constructs.iter().filter(|construct| construct.entries > 1);
-        let mut phis = loops.flat_map(|construct| func.phis(construct.start));
+        let mut phis = loops.flat_map(|construct| func.phis(construct.start)).filter(|&phi| func[phi].ty == Ty::B32);
         let holds =
             |phi: Value| func.args(phi).iter().all(|edge| bounds[edge.index()].zeros >= bounds[phi.index()].zeros);
         if pass == PASSES || phis.all(holds) {

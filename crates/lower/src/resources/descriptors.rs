@@ -1,6 +1,7 @@
 //! How a shader finds images and samplers whose descriptors only the GPU knows.
 
 use wavelift_isa::descriptor::{ImageDescriptor, SamplerDescriptor};
+use wavelift_isa::format::NumericClass;
 
 use super::{SamplerUse, View};
 
@@ -21,19 +22,25 @@ impl Wanted {
         Self::SAMPLER | u32::from(uses.compare) | u32::from(uses.integer) << 1
     }
 
-    /// A tag that is not 0, and eight words.
+    /// Eight words, and a tag that is not 0. The tag lacks the class, which the shader learns from the table.
     fn words(&self) -> [u32; 9] {
         let (tag, descriptor) = match self {
-            Self::Image(descriptor, view) => (Self::IMAGE | view.bits(), &descriptor.0[..]),
+            Self::Image(descriptor, view) => {
+                (Self::IMAGE | View { class: NumericClass::Float, ..*view }.bits(), &descriptor.0[..])
+            }
             Self::Sampler(descriptor, uses) => (Self::sampler_tag(*uses), &descriptor.0[..]),
         };
-        std::array::from_fn(|index| if index == 0 { tag } else { descriptor.get(index - 1).copied().unwrap_or(0) })
+        std::array::from_fn(|index| if index == 8 { tag } else { descriptor.get(index).copied().unwrap_or(0) })
     }
 
     pub(super) fn from_words(&[tag, ref words @ ..]: &[u32; 9]) -> Option<Self> {
         let (&[a, b, c, d, ..], uses) = (words, SamplerUse { compare: tag & 1 != 0, integer: tag & 2 != 0 });
         match tag & !0xffff {
-            Self::IMAGE => Some(Self::Image(ImageDescriptor(*words), View::from_bits(tag)?)),
+            Self::IMAGE => {
+                let (descriptor, view) = (ImageDescriptor(*words), View::from_bits(tag)?);
+                let class = view.role.fixed_class().unwrap_or(descriptor.format().class());
+                Some(Self::Image(descriptor, View { class, ..view }))
+            }
             Self::SAMPLER => Some(Self::Sampler(SamplerDescriptor([a, b, c, d]), uses)),
             _ => None,
         }
@@ -42,8 +49,9 @@ impl Wanted {
 
 /// Places in descriptor arrays by guest descriptors, as the words of a storage buffer.
 ///
-/// It is a hash table with linear probing. Word 0 is the number of entries less one, and the entries follow. Each is
-/// a tag or 0, eight words of a descriptor, and 1 + the place in the array, or 0 for one that reads as zeros.
+/// It is a hash table with linear probing. Word 0 is the number of entries less one, and the entries follow from word 4.
+/// Each is eight words of a descriptor, a tag or 0, a value and two unused words. The value is 0 for one that reads as
+/// zeros, and else 4 times (1 + the place in the array), plus an image's numeric class.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DescriptorTable {
     words: Vec<u32>,
@@ -57,13 +65,16 @@ impl Default for DescriptorTable {
 }
 
 impl DescriptorTable {
+    /// The words before the first entry.
+    pub const HEADER_WORDS: usize = 4;
     /// The words of an entry.
-    pub const ENTRY_WORDS: usize = 10;
-    /// The hash of a tag and a descriptor is `(hash ^ word) * MULTIPLIER`, word by word from 0, rotated by 16 bits.
+    pub const ENTRY_WORDS: usize = 12;
+    /// The hash of a descriptor and a tag is the sum of each word times this to the power of 1 + its index in the entry,
+    /// rotated by 16 bits.
     pub const MULTIPLIER: u32 = 0x9e37_79b1;
 
     fn with_entries(entries: usize) -> Self {
-        let mut words = vec![0; 1 + entries * Self::ENTRY_WORDS];
+        let mut words = vec![0; Self::HEADER_WORDS + entries * Self::ENTRY_WORDS];
         words[0] = entries as u32 - 1;
         Self { words, count: 0 }
     }
@@ -77,19 +88,21 @@ impl DescriptorTable {
     pub fn insert(&mut self, wanted: &Wanted, place: Option<u32>) {
         if 2 * self.count > self.words[0] as usize {
             let old = std::mem::replace(self, Self::with_entries(4 * (self.words[0] as usize + 1)));
-            let entries = old.words[1..].as_chunks::<{ Self::ENTRY_WORDS }>().0;
-            entries.iter().filter(|entry| entry[0] != 0).for_each(|[key @ .., value]| self.set(key, *value));
+            let entries = old.words[Self::HEADER_WORDS..].as_chunks::<{ Self::ENTRY_WORDS }>().0;
+            entries.iter().filter(|entry| entry[8] != 0).for_each(|[key @ .., value, _, _]| self.set(key, *value));
         }
-        self.set(&wanted.words(), place.map_or(0, |place| place.wrapping_add(1)));
+        let class = if let Wanted::Image(_, view) = wanted { view.class as u32 } else { 0 };
+        self.set(&wanted.words(), place.map_or(0, |place| place.wrapping_add(1) << 2 | class));
     }
 
     fn set(&mut self, key: &[u32; 9], value: u32) {
-        let mut hash = key.iter().fold(0, |hash, word| (hash ^ word).wrapping_mul(Self::MULTIPLIER)).rotate_left(16);
+        let mut hash = key.iter().rfold(0u32, |sum, &word| sum.wrapping_add(word).wrapping_mul(Self::MULTIPLIER));
+        hash = hash.rotate_left(16);
         loop {
-            let first = 1 + (hash & self.words[0]) as usize * Self::ENTRY_WORDS;
+            let first = Self::HEADER_WORDS + (hash & self.words[0]) as usize * Self::ENTRY_WORDS;
             let entry = &mut self.words[first..][..Self::ENTRY_WORDS];
-            if entry[0] == 0 || entry[..9] == *key {
-                self.count += usize::from(entry[0] == 0);
+            if entry[8] == 0 || entry[..9] == *key {
+                self.count += usize::from(entry[8] == 0);
                 entry[..9].copy_from_slice(key);
                 return entry[9] = value;
             }

@@ -41,6 +41,17 @@ pub enum ViewRole {
     Atomic64,
 }
 
+impl ViewRole {
+    /// The class of such a view, unless it is that of the image's format.
+    pub(crate) fn fixed_class(self) -> Option<NumericClass> {
+        match self {
+            Self::Sampled | Self::Storage => None,
+            Self::Compared => Some(NumericClass::Float),
+            Self::Raw | Self::Atomic32 | Self::Atomic64 => Some(NumericClass::Uint),
+        }
+    }
+}
+
 /// The view of an image that a module expects. [`Self::of`] puts it in Vulkan's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct View {
@@ -119,13 +130,13 @@ impl View {
         }
     }
 
-    /// The view in one word, with the class at bit [`Self::CLASS_BIT`] and the level at [`Self::LEVEL_BIT`].
+    /// The view in one word, with the level at [`Self::LEVEL_BIT`].
     pub(crate) fn bits(self) -> u32 {
         let shape = u32::from(self.view_type) << 3 | u32::from(self.multisampled) << 6;
         self.role as u32 | shape | (self.class as u32) << Self::CLASS_BIT | u32::from(self.level) << Self::LEVEL_BIT
     }
 
-    pub(crate) const CLASS_BIT: u32 = 7;
+    const CLASS_BIT: u32 = 7;
     pub(crate) const LEVEL_BIT: u32 = 9;
 
     pub(crate) fn from_bits(bits: u32) -> Option<Self> {

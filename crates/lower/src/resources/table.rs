@@ -108,7 +108,8 @@ fn image_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
 fn bound_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
     let is_known =
         |used: &Use| func.args(at)[used.first..][..used.words].iter().all(|&word| func[word].class <= Class::Draw);
-    uses(func, at).map(|used| used.filter(is_known))
+    let [first, second] = uses(func, at);
+    [first.filter(is_known), second.filter(is_known)]
 }
 
 /// A descriptor that the CPU computes.
@@ -219,7 +220,15 @@ impl Resources {
         }
         let mut loaded = 0;
         for at in func.values().rev() {
-            let (inst, args, note) = (&func[at], func.args(at), &mut notes[at.index()]);
+            let (inst, note) = (&func[at], &mut notes[at.index()]);
+            if inst.op == Op::Const {
+                continue;
+            } else if inst.class > Class::Draw && inst.op.is(Traits::ALU) {
+                note.on_gpu = true;
+                inst.args.into_iter().for_each(|operand| notes[operand.index()].on_gpu = true);
+                continue;
+            }
+            let args = func.args(at);
             note.on_cpu |= inst.op == Op::Pin;
             note.on_gpu |= inst.op != Op::Pin && (inst.class != Class::Draw || !inst.op.is(Traits::PURE));
             if note.on_gpu && inst.class == Class::Draw {
@@ -261,8 +270,11 @@ impl Forward<'_> {
         let func = self.func;
         // Code always runs if no construct holds it and no return comes before it.
         let (mut depth, mut has_returned) = (0u32, false);
-        for at in func.values() {
-            let (inst, note) = (&func[at], self.table.notes[at.index()]);
+        for (at, inst) in func.values().zip(&func.insts) {
+            if inst.class != Class::Draw && inst.op.is(Traits::PURE) && !inst.op.takes_list() {
+                continue;
+            }
+            let note = self.table.notes[at.index()];
             match inst.op {
                 Op::If | Op::Loop | Op::Scope | Op::Switch => depth += 1,
                 Op::End => depth -= 1,

@@ -51,12 +51,12 @@ impl Machine<'_> {
         let program = self.program;
         let (func, Some(observer)) = (&program.func, program.hooks.observer) else { return };
         let (probe, mask) = (Probe::of(func[at].imm()), wave.mask(func.args(at)[0]));
-        let inst = &program.code[func.origins[at.index()] as usize];
+        let inst = &program.code[func.notes[at.index()].origin as usize];
         observer(Sight {
             shader: program.shader,
             inst,
             pc: func.pc(at),
-            origin: func.origins[at.index()],
+            origin: func.notes[at.index()].origin,
             probe,
             mask,
             at,
@@ -110,8 +110,9 @@ impl Sight<'_, '_, '_> {
     /// registers have been written by now, so the sample can be repeated in place.
     pub fn sampling_spread(&mut self) -> Vec<f32> {
         let (func, mut spread) = (&self.machine.program.func, vec![0f32; self.wave.lanes]);
-        let origin = func.origins[self.at.index()];
-        let mut earlier = (0..self.at.0).rev().map(Value).take_while(|value| func.origins[value.index()] == origin);
+        let origin = func.notes[self.at.index()].origin;
+        let mut earlier =
+            (0..self.at.0).rev().map(Value).take_while(|value| func.notes[value.index()].origin == origin);
         let Some(sample) = earlier.find(|&value| matches!(func[value].op, Op::ImageSample | Op::ImageSampleQuad))
         else {
             return spread;

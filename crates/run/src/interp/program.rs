@@ -73,10 +73,11 @@ impl<'a> Program<'a> {
 
     /// An error at the guest instruction that `value` comes from.
     pub fn fault(&self, value: Value, cause: Fault) -> Error {
-        let instruction = self.code.get(self.func.origins[value.index()] as usize).map_or_else(String::new, |inst| {
-            let words: String = inst.words[..inst.len.into()].iter().map(|word| format!("{word:08x} ")).collect();
-            format!("{words}{}", inst.display(self.shader.state.wave_size))
-        });
+        let instruction =
+            self.code.get(self.func.notes[value.index()].origin as usize).map_or_else(String::new, |inst| {
+                let words: String = inst.words[..inst.len.into()].iter().map(|word| format!("{word:08x} ")).collect();
+                format!("{words}{}", inst.display(self.shader.state.wave_size))
+            });
         Error::Fault { address: self.shader.address.wrapping_add_signed(4 * self.func.pc(value)), instruction, cause }
     }
 }

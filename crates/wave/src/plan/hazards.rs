@@ -29,7 +29,7 @@ impl Span {
 
 /// The least and the most that a `B32` can be.
 fn bounds(func: &Func, value: Value, depth: u32) -> [u64; 2] {
-    let (inst, by_bits) = (&func[value], [0, func.maybe_set[value.index()].into()]);
+    let (inst, by_bits) = (&func[value], [0, func.notes[value.index()].maybe_set.into()]);
     let operand = |index: usize| bounds(func, inst.args[index], depth - 1);
     let combine = |op: fn(u64, u64) -> u64| {
         let (a, b) = (operand(0), operand(1));
@@ -39,7 +39,7 @@ fn bounds(func: &Func, value: Value, depth: u32) -> [u64; 2] {
         Op::Const => [inst.bits(); 2],
         _ if depth == 0 => by_bits,
         Op::Add => combine(u64::saturating_add),
-        Op::Or if func.maybe_set[inst.args[0].index()] & func.maybe_set[inst.args[1].index()] == 0 => {
+        Op::Or if func.notes[inst.args[0].index()].maybe_set & func.notes[inst.args[1].index()].maybe_set == 0 => {
             combine(u64::saturating_add)
         }
         Op::Mul => combine(u64::saturating_mul),

@@ -252,11 +252,23 @@ impl<'a> Wave<'a> {
             if self.masks.within(self.active, written) {
                 return new;
             } else if !self.masks.disjoint(self.active, written) {
-                break;
+                return if self.b[new].op == Op::Const { self.flag_as_seen(value) } else { value };
             }
             value = old;
         }
         value
+    }
+
+    /// A merge of a constant, as one of two constants if the active lanes all held another before it.
+    #[cold]
+    fn flag_as_seen(&mut self, merge: Value) -> Value {
+        let [mask, new, old] = self.b[merge].args;
+        let Some([wider, cleared, _]) = self.b.matches(old, Op::Merge) else { return merge };
+        let written = self.masks.of(self.b, wider);
+        if self.b[cleared].op != Op::Const || !self.masks.within(self.active, written) {
+            return merge;
+        }
+        self.b.select(mask, new, cleared)
     }
 
     /// Writes a scalar register, or the active lanes of a VGPR.

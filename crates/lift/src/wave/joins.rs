@@ -294,7 +294,8 @@ impl Wave<'_> {
         let &[_, _] = operands else { return None };
         let (tested, skipping) = guard(self.b, id).filter(|_| !self.b.literal)?;
         let [mask, new, old] = self.b.matches(operands[1 - skipping], Op::Merge)?;
-        let is_flag = self.b.as_const(new).is_some() && self.b.matches(old, Op::Const).is_some();
+        let cleared = self.b.matches(old, Op::Merge).map_or(old, |[_, cleared, _]| cleared);
+        let is_flag = self.b[new].op == Op::Const && self.b[cleared].op == Op::Const;
         (is_flag && mask == tested && old == operands[skipping]).then_some(operands[1 - skipping])
     }
 

@@ -64,7 +64,7 @@ pub fn heading(name: &str, Shader { address, state, .. }: &Shader) -> String {
 
 /// Lists the code that control reaches, in order of address.
 pub fn list(code: &Code, memory: &Memory, shader: &Shader, out: &mut impl Write) -> Result<()> {
-    let mut runs = code.runs();
+    let mut runs = code.runs.clone();
     runs.sort_by_key(|run| run.start);
     let mut end = None;
     for run in runs {

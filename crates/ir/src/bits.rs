@@ -25,7 +25,7 @@ impl Func {
     }
 
     /// The bits that the result of a `B32` ALU instruction may have set.
-    #[inline]
+    #[inline(always)]
     pub fn bits_of(&self, inst: &Inst) -> u32 {
         let bits = |index: usize| self.notes[inst.args[index].index()].maybe_set;
         let count = |index: usize| self.as_u32(inst.args[index]);

@@ -66,6 +66,8 @@ pub struct Builder {
     /// Pure instructions by their contents, with linear probing. 0 is an empty slot.
     numbers: Vec<u32>,
     numbered: usize,
+    /// The smallest `B32` constants, which are asked for most; `UNDEF` for one that has not been.
+    small: [Value; 32],
     /// The open constructs, each with the start of its current arm.
     open: Vec<(ConstructId, Value)>,
     /// The ranges of finished arms, in order.
@@ -101,26 +103,34 @@ fn hash(inst: &Inst) -> usize {
     ((terms[0] ^ terms[1] ^ terms[2]) >> 36) as usize
 }
 
+/// Defines a method for each of the commonest operations. Each gets a copy of the rules, of which only its own remain.
 macro_rules! shorthands {
-    ($($name:ident $op:ident),*) => {$(
+    ($make:ident $operands:tt: $($name:ident $op:ident),*) => {$(shorthands!(@ $make $operands $name $op);)*};
+    (@ $make:ident ($($operand:ident),*) $name:ident $op:ident) => {
         #[doc = concat!("[`Op::", stringify!($op), "`].")]
         #[inline]
-        pub fn $name(&mut self, a: impl Operand, b: impl Operand) -> Value {
-            self.op2(Op::$op, a, b)
+        pub fn $name(&mut self, $($operand: impl Operand),*) -> Value {
+            #[inline(never)]
+            fn $name(builder: &mut Builder, $($operand: Value),*) -> Value {
+                builder.alu(builder.$make(Op::$op, $($operand),*))
+            }
+            $(let $operand = $operand.value(self);)*
+            $name(self, $($operand),*)
         }
-    )*};
+    };
 }
 
 impl Builder {
     /// Starts an empty program of roughly `expected` instructions, keeping the memory of the last.
     pub fn reset(&mut self, expected: usize) {
-        let Self { func, origin, float_mode, literal: _, numbers, numbered, open, hidden, terminated } = self;
+        let Self { func, origin, float_mode, literal: _, numbers, numbered, small, open, hidden, terminated } = self;
         func.clear();
         numbers.clear();
         numbers.resize((2 * expected).next_power_of_two().max(128), 0);
         open.clear();
         hidden.clear();
         (*origin, *float_mode, *numbered, *terminated) = (0, 0xf0, 0, false);
+        *small = [Value::UNDEF; _];
         func.push(Inst::new(Op::Undef, Ty::B32, &[]), Note { origin: 0, maybe_set: 0 });
         for (ty, bits) in [(Ty::Bool, 0), (Ty::Bool, 1), (Ty::B32, 0), (Ty::B32, 1), (Ty::B32, u32::MAX)] {
             func.push(Inst::constant(ty, bits.into()), Note { origin: 0, maybe_set: bits });
@@ -144,10 +154,24 @@ impl Builder {
             0 => Value::ZERO,
             1 => Value::ONE,
             u32::MAX => Value::ONES,
-            _ => self.shared_constant(Ty::B32, bits.into()),
+            _ => match self.small.get(bits as usize) {
+                None | Some(&Value::UNDEF) => self.shared_word(bits),
+                Some(&known) => known,
+            },
         }
     }
 
+    #[inline(never)]
+    fn shared_word(&mut self, bits: u32) -> Value {
+        let constant = Inst::constant(Ty::B32, bits.into());
+        if bits as usize >= self.small.len() {
+            return self.number(constant, bits);
+        }
+        self.small[bits as usize] = self.append(constant, bits);
+        self.small[bits as usize]
+    }
+
+    #[inline(never)]
     fn shared_constant(&mut self, ty: Ty, bits: u64) -> Value {
         self.number(Inst::constant(ty, bits), bits as u32)
     }
@@ -173,16 +197,22 @@ impl Builder {
         if inst.op.is(Traits::ALU) { self.add_alu(inst) } else { self.add_other(inst) }
     }
 
-    fn add_alu(&mut self, mut inst: Inst) -> Value {
+    #[inline(never)]
+    fn add_alu(&mut self, inst: Inst) -> Value {
+        self.alu(inst)
+    }
+
+    #[inline(always)]
+    fn alu(&mut self, mut inst: Inst) -> Value {
         // It has no immediate, so its unused slots are `UNDEF`, which counts as a constant.
         let [a, b, c] = inst.args;
         let (first, second, traits) = (self[a].class, self[b].class, inst.op.traits());
-        let widest = first.max(second).max(self[c].class);
+        let widest = if inst.op.arity() < 3 { first.max(second) } else { first.max(second).max(self[c].class) };
         inst.class = widest.max(Class::Draw);
         if self.literal {
             return self.number_literally(inst);
         } else if widest == Class::Const {
-            return self.evaluate(&inst);
+            return self.evaluate(inst);
         }
         if traits.has(Traits::COMMUTES) && second != Class::Const && (first == Class::Const || a > b) {
             inst.args = [b, a, c];
@@ -239,15 +269,20 @@ impl Builder {
     /// Adds an ALU operation whose result has type `ty`, in the current float mode.
     #[inline]
     pub fn typed(&mut self, op: Op, ty: Ty, operands: &[Value]) -> Value {
-        let mut inst = Inst::new(op, ty, operands);
-        if op.is(Traits::FLOAT) {
-            inst.aux = FloatMode::of(self.float_mode, if ty == Ty::Bool { self[operands[0]].ty } else { ty }).0;
-            if op == Op::FConvert {
+        self.add_inst(self.in_mode(Inst::new(op, ty, operands)))
+    }
+
+    #[inline(always)]
+    fn in_mode(&self, mut inst: Inst) -> Inst {
+        if inst.op.is(Traits::FLOAT) {
+            let source = || self[inst.args[0]].ty;
+            inst.aux = FloatMode::of(self.float_mode, if inst.ty == Ty::Bool { source() } else { inst.ty }).0;
+            if inst.op == Op::FConvert {
                 // Whether the operand is flushed depends on its own width.
-                inst.aux = inst.aux & !4 | FloatMode::of(self.float_mode, self[operands[0]].ty).0 & 4;
+                inst.aux = inst.aux & !4 | FloatMode::of(self.float_mode, source()).0 & 4;
             }
         }
-        self.add_inst(inst)
+        inst
     }
 
     /// The type of `a`, or of `b` if `a` is `UNDEF`.
@@ -256,47 +291,58 @@ impl Builder {
         self[if a == Value::UNDEF { b } else { a }].ty
     }
 
-    /// Adds a unary operation. For `FConvert`, `SToF` and `UToF`, use [`Self::typed`].
-    #[inline]
-    pub fn op1(&mut self, op: Op, a: impl Operand) -> Value {
-        let a = a.value(self);
+    #[inline(always)]
+    fn unary(&self, op: Op, a: Value) -> Inst {
         let ty = match op {
             Op::Lo | Op::Hi | Op::HalfBits | Op::FToS | Op::FToU => Ty::B32,
             Op::Half => Ty::F16,
             _ if op.is(Traits::TEST) => Ty::Bool,
             _ => self[a].ty,
         };
-        self.typed(op, ty, &[a])
+        self.in_mode(Inst::new(op, ty, &[a]))
     }
 
-    /// Adds a binary operation.
-    #[inline]
-    pub fn op2(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
-        let (a, b) = (a.value(self), b.value(self));
+    #[inline(always)]
+    fn binary(&self, op: Op, a: Value, b: Value) -> Inst {
         let ty = match op {
             Op::Pack => Ty::B64,
             Op::ReadFirst => self[b].ty,
             _ if op.is(Traits::TEST) => Ty::Bool,
             _ => self.common_type(a, b),
         };
-        self.typed(op, ty, &[a, b])
+        self.in_mode(Inst::new(op, ty, &[a, b]))
+    }
+
+    #[inline(always)]
+    fn ternary(&self, op: Op, a: Value, b: Value, c: Value) -> Inst {
+        self.in_mode(Inst::new(op, self.common_type(b, c), &[a, b, c]))
+    }
+
+    /// Adds a unary operation. For `FConvert`, `SToF` and `UToF`, use [`Self::typed`].
+    #[inline]
+    pub fn op1(&mut self, op: Op, a: impl Operand) -> Value {
+        let a = a.value(self);
+        self.add_inst(self.unary(op, a))
+    }
+
+    /// Adds a binary operation.
+    #[inline]
+    pub fn op2(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
+        let (a, b) = (a.value(self), b.value(self));
+        self.add_inst(self.binary(op, a, b))
     }
 
     /// Adds a ternary operation.
     #[inline]
     pub fn op3(&mut self, op: Op, a: impl Operand, b: impl Operand, c: impl Operand) -> Value {
         let (a, b, c) = (a.value(self), b.value(self), c.value(self));
-        self.typed(op, self.common_type(b, c), &[a, b, c])
+        self.add_inst(self.ternary(op, a, b, c))
     }
 
-    shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor, shl Shl, shr Shr, sar Sar, min_u MinU, max_u MaxU);
-    shorthands!(eq Eq, lt_u LtU, lt_s LtS, pack Pack, fadd FAdd, fsub FSub, fmul FMul);
-
-    /// [`Op::Not`].
-    #[inline]
-    pub fn not(&mut self, a: Value) -> Value {
-        self.op1(Op::Not, a)
-    }
+    shorthands!(unary(a): not Not);
+    shorthands!(binary(a, b): add Add, sub Sub, mul Mul, and And, or Or, xor Xor, shl Shl, shr Shr, sar Sar, pack Pack);
+    shorthands!(binary(a, b): min_u MinU, max_u MaxU, eq Eq, lt_u LtU, lt_s LtS, fadd FAdd, fsub FSub, fmul FMul);
+    shorthands!(ternary(a, b, c): select Select, field FieldU, fma Fma);
 
     /// a != b.
     #[inline]
@@ -310,18 +356,6 @@ impl Builder {
     pub fn le_u(&mut self, a: impl Operand, b: impl Operand) -> Value {
         let above = self.lt_u(b, a);
         self.not(above)
-    }
-
-    /// [`Op::Select`].
-    #[inline]
-    pub fn select(&mut self, cond: Value, a: impl Operand, b: impl Operand) -> Value {
-        self.op3(Op::Select, cond, a, b)
-    }
-
-    /// The `width` bits of `a` from bit `offset`, zero-extended.
-    #[inline]
-    pub fn field(&mut self, a: Value, offset: impl Operand, width: impl Operand) -> Value {
-        self.op3(Op::FieldU, a, offset, width)
     }
 
     /// The low and the high half of a `B64`.

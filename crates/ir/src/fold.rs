@@ -8,8 +8,8 @@ use crate::{Builder, Class, Inst, Op, Traits, Ty, Value};
 impl Builder {
     /// The result of an ALU instruction whose operands are all constants.
     #[inline(never)]
-    pub(crate) fn evaluate(&mut self, inst: &Inst) -> Value {
-        let bits = eval(inst, self[inst.args[0]].ty, inst.args.map(|operand| self[operand].bits()));
+    pub(crate) fn evaluate(&mut self, inst: Inst) -> Value {
+        let bits = eval(&inst, self[inst.args[0]].ty, inst.args.map(|operand| self[operand].bits()));
         self.constant(inst.ty, bits)
     }
 
@@ -30,6 +30,7 @@ impl Builder {
         }
     }
 
+    #[inline(always)]
     fn fold_select(&mut self, op: Op, cond: Value, a: Value, b: Value) -> Option<Value> {
         if let Some(bits) = self.as_const(cond) {
             return Some(if bits != 0 { a } else { b });
@@ -83,6 +84,7 @@ impl Builder {
     }
 
     /// Rules for `a op b` where `b` is the constant `bits`.
+    #[inline(always)]
     fn fold_constant(&mut self, op: Op, a: Value, b: Value, bits: u64) -> Option<Value> {
         let (ty, inner) = (self[a].ty, self[a]);
         let possible = if ty == Ty::B32 { self.notes[a.index()].maybe_set.into() } else { ty.ones() };
@@ -136,6 +138,7 @@ impl Builder {
         Some(self.select(cond, x, y))
     }
 
+    #[inline(always)]
     fn fold_variables(&mut self, op: Op, a: Value, b: Value, left: Option<u64>) -> Option<Value> {
         let ty = self[a].ty;
         match op {

@@ -116,13 +116,24 @@ fn unknown(word: u32) -> DecodeError {
 
 /// Decodes the instruction that `words` starts with. [`MAX_INST_WORDS`](crate::MAX_INST_WORDS) words are always enough.
 pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
-    let word = |index: usize| words.get(index).copied().unwrap_or(0);
-    let (w0, w1) = (*words.first().ok_or(DecodeError::Truncated)?, word(1));
+    let (w0, w1) = (*words.first().ok_or(DecodeError::Truncated)?, words.get(1).copied().unwrap_or(0));
     let (format, code) = classify(w0, w1).ok_or_else(|| unknown(w0))?;
     let slot = base(format) + code as usize;
     let Some(op) = INDEX[arch as usize][slot] else {
         return Err(INDEX[1 - arch as usize][slot].map_or_else(|| unknown(w0), DecodeError::OtherProfile));
     };
+    // The commonest formats each get a copy, without the tests for the others.
+    match format {
+        Family::Vop1 => decode_as(Family::Vop1, op, wave, [w0, w1], words),
+        Family::Vop2 => decode_as(Family::Vop2, op, wave, [w0, w1], words),
+        Family::Vop3 => decode_as(Family::Vop3, op, wave, [w0, w1], words),
+        Family::Sopp => decode_as(Family::Sopp, op, wave, [w0, w1], words),
+        _ => decode_as(format, op, wave, [w0, w1], words),
+    }
+}
+
+#[inline(always)]
+fn decode_as(format: Family, op: Opcode, wave: WaveSize, [w0, w1]: [u32; 2], words: &[u32]) -> Result<Inst> {
     let row = op.row();
     let mut inst = Inst {
         op,
@@ -137,7 +148,7 @@ pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
     inst.read_operands(format, row);
     let checked = inst.check(format, row, wave);
     if format != Family::Sopk && inst.src.contains(&Operand::LITERAL) || op == Opcode::s_setreg_imm32_b32 {
-        inst.literal = word(inst.len.into());
+        inst.literal = words.get(usize::from(inst.len)).copied().unwrap_or(0);
         inst.len += 1;
     }
     let len = usize::from(inst.len);
@@ -277,10 +288,13 @@ impl Inst {
 
     #[inline(always)]
     fn check(&self, format: Family, row: &Row, wave: WaveSize) -> Result {
-        if !self.plainly_valid(row) {
+        if format == Family::Sopp {
+            return Ok(());
+        } else if !self.plainly_valid(row) {
             self.check_operands(format, row, wave)?;
         }
         let scalars = match self.op {
+            _ if format != Family::Vop3 => &[],
             Opcode::v_writelane_b32 => &self.src[..2],
             Opcode::v_readlane_b32 | Opcode::v_permlane16_b32 | Opcode::v_permlanex16_b32 => &self.src[1..],
             _ => &[],

@@ -28,38 +28,25 @@ impl Wave<'_> {
     }
 }
 
-macro_rules! unary {
-    ($($name:ident $op:ident),*) => {$(
+/// Defines methods that call the builder's of the same name, or `$method` with an operation.
+macro_rules! operations {
+    ($operands:tt: $($name:ident),*) => {$(operations!(@ $operands $name $name);)*};
+    ($method:ident $operands:tt: $($name:ident $op:ident),*) => {$(operations!(@ $operands $name $method $op);)*};
+    (@ ($($operand:ident),*) $name:ident $method:ident $($op:ident)?) => {
         #[inline]
-        pub fn $name(&self, a: Value) -> Value {
-            self.op1(Op::$op, a)
+        pub fn $name(&self, $($operand: impl Operand),*) -> Value {
+            self.builder.borrow_mut().$method($(Op::$op,)? $($operand),*)
         }
-    )*};
-}
-
-macro_rules! binary {
-    ($($name:ident $op:ident),*) => {$(
-        #[inline]
-        pub fn $name(&self, a: impl Operand, b: impl Operand) -> Value {
-            self.op2(Op::$op, self.value(a), self.value(b))
-        }
-    )*};
-}
-
-macro_rules! ternary {
-    ($($name:ident $op:ident),*) => {$(
-        #[inline]
-        pub fn $name(&self, a: Value, b: impl Operand, c: impl Operand) -> Value {
-            self.op3(Op::$op, a, self.value(b), self.value(c))
-        }
-    )*};
+    };
 }
 
 impl Calc<'_> {
-    unary!(not Not, fneg FNeg, fabs FAbs, is_nan IsNan, half Half, half_bits HalfBits);
-    binary!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor, shl Shl, shr Shr, sar Sar, eq Eq, lt_u LtU, lt_s LtS);
-    binary!(min_u MinU, max_u MaxU, min_s MinS, max_s MaxS, fadd FAdd, fsub FSub, fmul FMul, feq FEq, flt FLt, fle FLe);
-    ternary!(select Select, field FieldU, signed_field FieldS, fma Fma);
+    operations!((a): not);
+    operations!((a, b): add, sub, mul, and, or, xor, shl, shr, sar, eq, lt_u, lt_s, min_u, max_u, fadd, fsub, fmul);
+    operations!((a, b, c): select, field, fma);
+    operations!(op1(a): fneg FNeg, fabs FAbs, is_nan IsNan, half Half, half_bits HalfBits);
+    operations!(op2(a, b): min_s MinS, max_s MaxS, feq FEq, flt FLt, fle FLe);
+    operations!(op3(a, b, c): signed_field FieldS);
 
     pub fn value(&self, operand: impl Operand) -> Value {
         operand.value(&mut self.builder.borrow_mut())

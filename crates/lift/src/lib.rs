@@ -189,7 +189,7 @@ impl Lifter {
             tables.dedup();
             let mut sites: Vec<_> = self.code.sites.iter().map(|(&pc, site)| (pc, site.clone())).collect();
             sites.sort_unstable_by_key(|&(pc, _)| pc);
-            return Ok(Translation { program, code: self.code.runs(), tables, sites });
+            return Ok(Translation { program, code: self.code.runs.clone(), tables, sites });
         }
         Err(self.entry_error(Cause::Limit { what: "levels of indirect branches", limit: MAX_LIFTS }))
     }

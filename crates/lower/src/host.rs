@@ -46,7 +46,7 @@ features! {
     Float64 "shaderFloat64", true;
     MaximalReconvergence "shaderMaximalReconvergence" in "VK_KHR_shader_maximal_reconvergence", true;
     QuadControl "shaderQuadControl" in "VK_KHR_shader_quad_control", false;
-    FloatControls2 "shaderFloatControls2" in "VK_KHR_shader_float_controls2", false;
+    FloatControls2 "shaderFloatControls2" in "VK_KHR_shader_float_controls2", true;
     Fma16 "shaderFmaFloat16" in "VK_KHR_shader_fma", false;
     Fma32 "shaderFmaFloat32" in "VK_KHR_shader_fma", false;
     Fma64 "shaderFmaFloat64" in "VK_KHR_shader_fma", false;

@@ -137,6 +137,9 @@ impl Lowering<'_> {
 
     /// `options[index]`. The index is in range, and the number of options is a power of two.
     pub(crate) fn pick(&mut self, options: &[Value], index: Value) -> Value {
+        if let Some(index) = self.b.as_u32(index) {
+            return options[index as usize % (1 << options.len().ilog2())];
+        }
         let mut options = SmallVec::<Value, 64>::from(options);
         for bit in (0..options.len().ilog2()).rev() {
             let masked = self.b.and(index, 1 << bit);

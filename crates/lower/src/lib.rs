@@ -136,6 +136,7 @@ impl Lowering<'_> {
             self.set(value, constant);
         }
         let (mut value, mut locksteps) = (Value(Value::FIXED), &self.wave.locksteps[..]);
+        let is_whole = self.geometry.is_whole();
         while let Some(inst) = func.insts.get(value.index()) {
             self.b.origin = func.notes[value.index()].origin;
             while let [access, later @ ..] = locksteps
@@ -146,7 +147,11 @@ impl Lowering<'_> {
                 }
                 locksteps = later;
             }
-            if inst.op.is(Traits::CONTROL) {
+            if is_whole && inst.class > Class::Draw && inst.op.is(Traits::ALU) {
+                self.arithmetic(value, inst);
+                value.0 += 1;
+                continue;
+            } else if inst.op.is(Traits::CONTROL) {
                 self.check_size().map_err(|cause| LowerError { pc: func.pc(value), cause })?;
                 value = self.control(value);
                 continue;
@@ -187,9 +192,10 @@ impl Lowering<'_> {
             // Only a shader that reads what other workgroups write can tell.
             Op::Fence if !self.resources.communicates => {}
             Op::Fence => _ = self.b.add_inst(*inst),
-            _ if self.geometry.is_whole() && inst.op.is(Traits::ALU) => {
-                let result = self.b.add_inst(Inst { args: inst.args.map(|operand| self.single(operand)), ..*inst });
-                self.set(value, result);
+            _ if self.geometry.is_whole() && inst.op.is(Traits::ALU) => self.arithmetic(value, inst),
+            Op::Extract if self.geometry.is_whole() => {
+                let word = self.b.extract(self.single(inst.args[0]), inst.imm());
+                self.set(value, word);
             }
             _ if self.across_lanes(value, inst) => self.check_size()?,
             _ => self.each_slice(value, inst)?,
@@ -197,9 +203,28 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Lowers an ALU instruction where every value has width 1.
+    #[inline(always)]
+    fn arithmetic(&mut self, value: Value, inst: &Inst) {
+        let args @ [a, b, c] = inst.args.map(|operand| self.single(operand));
+        // Lifting has numbered it, and no rule rewrites float arithmetic that has a variable.
+        let is_final = inst.op.is(Traits::FLOAT) && [a, b, c].into_iter().any(|arg| self.b[arg].class == Class::Lane);
+        let result = match is_final {
+            true => self.b.append(Inst { args, class: Class::Lane, ..*inst }, u32::MAX),
+            false => self.b.add_inst(Inst { args, ..*inst }),
+        };
+        self.set(value, result);
+    }
+
     /// Lowers an instruction whose lanes do not look at each other.
     fn each_slice(&mut self, value: Value, inst: &Inst) -> Lowered {
         let operands = self.wave.func.args(value);
+        if self.geometry.is_whole() {
+            let lowered: SmallVec<Value, 16> = operands.iter().map(|&operand| self.single(operand)).collect();
+            let result = self.operation(value, inst, &lowered)?;
+            self.set(value, result);
+            return self.check_size();
+        }
         let width = self.width_of(value, inst, operands);
         let (mut results, mut lowered) = (SmallVec::<Value, 8>::new(), SmallVec::<Value, 16>::new());
         for slice in 0..width {

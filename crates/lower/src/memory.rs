@@ -203,6 +203,9 @@ impl Lowering<'_> {
     }
 
     fn add_wide(&mut self, [a, a_hi]: [Value; 2], [b, b_hi]: [Value; 2]) -> [Value; 2] {
+        if [b, b_hi] == [Value::ZERO; 2] {
+            return [a, a_hi];
+        }
         let lo = self.b.add(a, b);
         let carried = self.b.lt_u(lo, b);
         let (carry, hi) = (self.b.select(carried, 1, 0), self.b.add(a_hi, b_hi));

@@ -100,6 +100,10 @@ impl Writer<'_> {
     #[inline]
     pub fn place(&mut self, at: Value) -> Result<(), EmitError> {
         let traits = self.func[at].op.traits();
+        if traits.has(Traits::ALU) && self.guard.mask.is_none() {
+            self.alu(at);
+            return Ok(());
+        }
         let mask = (traits.has(Traits::MASKED) && !traits.has_either(Traits::QUAD, Traits::CROSS))
             .then(|| self.func.args(at)[0])
             .filter(|&mask| mask != Value::TRUE);

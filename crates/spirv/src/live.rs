@@ -11,7 +11,7 @@ use crate::values::{Kind, Uses, Values};
 
 /// How `inst` reads its operand number `index`, given how its own result is read. Exactness rests on one thing here:
 /// bits that are observed as they are must not count as read only as a float.
-#[inline]
+#[inline(always)]
 fn reads(inst: &Inst, index: usize, result: Uses) -> Uses {
     match inst.op {
         Op::Select | Op::Merge | Op::Phi | Op::Extract | Op::FNeg | Op::FAbs => result,

@@ -82,7 +82,7 @@ impl Compactor {
 
     #[inline(always)]
     fn copy(&mut self, old: &mut Func, func: &mut Func, value: Value, demand: &[Set]) {
-        let mut inst = old[value];
+        let inst = old[value];
         let is_placed = |&operand: &Value| {
             self.new[operand.index()] != Value::UNDEF
                 || demand[operand.index()] == Set::NONE
@@ -92,24 +92,39 @@ impl Compactor {
             inst.op == Op::Phi && inst.aux == 1 || old.args(value).iter().all(is_placed),
             "{value:?} is early"
         );
-        if inst.op.is(Traits::ALU) {
-            // A retired phi or merge can leave an operation more uniform than it was built.
-            let [a, b, c] = inst.args.map(|operand| self.new[operand.index()]);
-            (inst.args, inst.class) = ([a, b, c], func[a].class.max(func[b].class).max(func[c].class).max(Class::Draw));
-        } else if inst.op != Op::Const && !self.renumber(old, func, value, &mut inst) {
-            return;
-        }
-        self.new[value.index()] = func.push(inst, old.notes[value.index()]);
+        let note = old.notes[value.index()];
+        // Each case pushes its own, so that none is put together in memory and then read whole.
+        self.new[value.index()] = match inst.op {
+            op if op.is(Traits::ALU) => {
+                // A retired phi or merge can leave an operation more uniform than it was built.
+                let args @ [a, b, c] = inst.args.map(|operand| self.new[operand.index()]);
+                let class = match func[a].class {
+                    class if class >= inst.class => inst.class,
+                    class => class.max(func[b].class).max(func[c].class).max(Class::Draw),
+                };
+                func.push(Inst { args, class, ..inst }, note)
+            }
+            Op::Const | Op::UserData => func.push(inst, note),
+            Op::Copy => return self.new[value.index()] = self.new[inst.args[0].index()],
+            Op::Extract => {
+                let tuple = self.new[inst.args[0].index()];
+                let class = if inst.class > Class::Draw { func.class_of(Op::Extract, &[tuple]) } else { inst.class };
+                func.push(Inst { args: [tuple, inst.args[1], inst.args[2]], class, ..inst }, note)
+            }
+            _ => {
+                let mut inst = inst;
+                if !self.renumber(old, func, value, &mut inst) {
+                    return;
+                }
+                func.push(inst, note)
+            }
+        };
         self.lanes.push(demand[value.index()]);
     }
 
     /// Gives `inst`, which is `value`, its new operands and class. Says whether it is still needed.
-    #[inline(always)]
+    #[inline(never)]
     fn renumber(&mut self, old: &mut Func, func: &mut Func, value: Value, inst: &mut Inst) -> bool {
-        if inst.op == Op::Copy {
-            self.new[value.index()] = self.new[inst.args[0].index()];
-            return false;
-        }
         if inst.op == Op::Phi
             && inst.aux == 0
             && let Some(only) = self.common_operand(old, func, value)

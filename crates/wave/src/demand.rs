@@ -163,15 +163,18 @@ fn edge_demand(func: &Func, masks: &mut Masks, phi: Value, edge: usize, lanes: S
 }
 
 impl Sweep<'_> {
-    #[inline]
+    #[inline(always)]
     fn need(&mut self, value: Value, lanes: Set) {
-        let old = self.demand.lanes[value.index()];
-        if old != lanes && old != Set::ALL && lanes != Set::NONE {
-            self.widen(value, old, lanes);
+        let known = &mut self.demand.lanes[value.index()];
+        match *known {
+            Set::ALL => {}
+            Set::NONE if value < self.visited => *known = lanes,
+            old if old != lanes && lanes != Set::NONE => self.widen(value, old, lanes),
+            _ => {}
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn widen(&mut self, value: Value, old: Set, lanes: Set) {
         let mut new = match old {
             Set::NONE => lanes,
@@ -211,7 +214,10 @@ impl Sweep<'_> {
         let (op, lanes) = (func[value].op, self.demand.lanes[value.index()]);
         let traits = op.traits();
         if traits.has(Traits::ALU) && !matches!(op, Op::Merge | Op::Select | Op::And) {
-            return func[value].args.into_iter().for_each(|operand| self.need(operand, lanes));
+            let [a, b, c] = func[value].args;
+            self.need(a, lanes);
+            self.need(b, lanes);
+            return self.need(c, lanes);
         }
         let args = func.args(value);
         match op {

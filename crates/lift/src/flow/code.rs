@@ -43,7 +43,9 @@ pub struct Code {
     pub sites: FxHashMap<GuestPc, Site>,
     /// Byte offsets from the entry that the code computes from its own address.
     pub(crate) references: Vec<i64>,
-    /// The instructions at which something other than the one before arrives.
+    /// The runs of positions that hold instructions, in the order of decoding.
+    pub runs: Vec<Range<GuestPc>>,
+    /// The instructions that follow a branch, or at which something other than the one before arrives.
     pub(crate) labels: Vec<u32>,
     /// For each page of positions, where its slots start in `slots`.
     pages: FxHashMap<GuestPc, usize>,
@@ -57,12 +59,13 @@ pub struct Code {
 impl Code {
     /// Forgets the last shader, and queues the entry of the next.
     pub(crate) fn reset(&mut self, address: u64) {
-        let Self { entry, insts, pcs, sites, references, labels, pages, slots, pending, addresses: _ } = self;
+        let Self { entry, insts, pcs, sites, references, runs, labels, pages, slots, pending, addresses: _ } = self;
         *entry = address;
         insts.clear();
         pcs.clear();
         sites.clear();
         references.clear();
+        runs.clear();
         labels.clear();
         pages.clear();
         slots.clear();
@@ -84,18 +87,6 @@ impl Code {
     /// The position after instruction `index`.
     pub fn after(&self, index: usize) -> GuestPc {
         self.pcs[index] + GuestPc::from(self.insts[index].len)
-    }
-
-    /// The runs of positions that hold instructions, in the order of decoding.
-    pub fn runs(&self) -> Vec<Range<GuestPc>> {
-        let mut runs: Vec<Range<GuestPc>> = Vec::new();
-        for (index, &pc) in self.pcs.iter().enumerate() {
-            match runs.last_mut() {
-                Some(run) if run.end == pc => run.end = self.after(index),
-                _ => runs.push(pc..self.after(index)),
-            }
-        }
-        runs
     }
 
     /// Adds a target to the indirect branch at `site`, and says whether it is new.
@@ -133,7 +124,7 @@ impl Code {
         let mut page = (GuestPc::MIN, 0);
         while let Some(mut pc) = self.pending.pop() {
             self.addresses.clear();
-            let mut is_label = true;
+            let (mut is_label, mut run) = (true, pc..pc);
             loop {
                 let number = pc.div_euclid(PAGE as i64);
                 if page.0 != number {
@@ -157,11 +148,12 @@ impl Code {
                 if index >= MAX_INSTRUCTIONS {
                     return Err(self.error(index, Cause::Limit { what: "instructions", limit: MAX_INSTRUCTIONS }));
                 }
-                if std::mem::take(&mut is_label) {
+                if is_label {
                     self.labels.push(index as u32);
                 }
-                let next = pc + GuestPc::from(inst.len);
-                if !self.follow(&inst, pc, next) {
+                let (next, flow) = (pc + GuestPc::from(inst.len), inst.flow());
+                (run.end, is_label) = (next, flow != Flow::Next);
+                if is_label && !self.follow(&inst, flow, pc, next) {
                     break;
                 }
                 if !self.addresses.is_empty() || inst.op == Opcode::s_getpc_b64 {
@@ -169,14 +161,16 @@ impl Code {
                 }
                 pc = next;
             }
+            match self.runs.last_mut() {
+                Some(last) if last.end == run.start => last.end = run.end,
+                _ => self.runs.extend(Some(run).filter(|run| !run.is_empty())),
+            }
         }
         Ok(())
     }
 
     /// Queues where `inst` goes, and says whether the next instruction can run too.
-    #[inline]
-    fn follow(&mut self, inst: &Inst, pc: GuestPc, next: GuestPc) -> bool {
-        let flow = inst.flow();
+    fn follow(&mut self, inst: &Inst, flow: Flow, pc: GuestPc, next: GuestPc) -> bool {
         match flow {
             Flow::Next | Flow::End => {}
             Flow::Jump { offset } | Flow::Branch { offset } | Flow::Call { offset } => {

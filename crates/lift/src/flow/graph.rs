@@ -111,15 +111,16 @@ impl Graph {
         self.starts.resize(code.insts.len() + 1, 0);
         code.labels.iter().for_each(|&index| self.starts[index as usize] = 1);
         self.add(0, Exit::Jump, &[]);
+        for index in (0..code.insts.len()).take_while(|_| gather_barriers) {
+            self.starts[index + 1] |= BlockId::from(code.insts[index].op == Opcode::s_barrier);
+        }
         let mut first = 0;
-        for (index, inst) in code.insts.iter().enumerate() {
-            let ends = inst.flow() != Flow::Next || (gather_barriers && inst.op == Opcode::s_barrier);
-            if ends || self.starts[index + 1] != 0 || index + 1 == code.insts.len() {
-                self.starts[first] = self.blocks.len() as BlockId;
-                let insts = first as u32..index as u32 + 1;
-                self.blocks.push(Block { pc: code.pcs[first], insts, exit: Exit::End, edges: 0..0 });
-                first = index + 1;
-            }
+        while first < code.insts.len() {
+            let rest = &self.starts[first + 1..code.insts.len()];
+            let end = first + 1 + rest.iter().position(|&start| start != 0).unwrap_or(rest.len());
+            self.starts[first] = self.blocks.len() as BlockId;
+            self.blocks.push(Block { pc: code.pcs[first], insts: first as u32..end as u32, exit: Exit::End, edges: 0..0 });
+            first = end;
         }
         let blocks = 1..self.blocks.len() as BlockId;
         let entry = self.block_at(code, 0);

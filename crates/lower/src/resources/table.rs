@@ -61,7 +61,7 @@ pub(crate) struct Use {
 }
 
 /// The descriptors of an instruction.
-#[inline]
+#[inline(always)]
 fn uses(func: &Func, at: Value) -> [Option<Use>; 2] {
     let inst = &func[at];
     let buffer = |kind, first, usage| [Some(Use { kind, first, words: 4, usage, detail: 0 }), None];
@@ -104,12 +104,13 @@ fn image_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
 }
 
 /// The descriptors of an instruction that the CPU can compute.
-#[inline]
+#[inline(always)]
 fn bound_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
-    let is_known =
-        |used: &Use| func.args(at)[used.first..][..used.words].iter().all(|&word| func[word].class <= Class::Draw);
-    let [first, second] = uses(func, at);
-    [first.filter(is_known), second.filter(is_known)]
+    let mut uses = uses(func, at);
+    for used in &mut uses {
+        used.take_if(|used| func.args(at)[used.first..][..used.words].iter().any(|&word| func[word].class > Class::Draw));
+    }
+    uses
 }
 
 /// A descriptor that the CPU computes.
@@ -171,10 +172,10 @@ impl Resources {
             bounds: bounds::find(func, state),
             ..Self::default()
         };
-        table.divide(func);
+        let relevant = table.divide(func);
         let (steps, slots, constants) = Default::default();
         let mut forward = Forward { func, table, steps, slots, constants };
-        forward.run();
+        forward.run(&relevant);
         Self { steps: forward.steps.steps, ..forward.table }
     }
 
@@ -183,7 +184,7 @@ impl Resources {
         key.words.len() == self.buffers.len() + self.images.len() + self.samplers.len()
     }
 
-    /// Whether the host program needs `value`.
+    /// Whether the host program needs `value`, which the CPU can compute.
     #[inline]
     pub(crate) fn is_on_gpu(&self, value: Value) -> bool {
         self.notes[value.index()].on_gpu
@@ -212,23 +213,26 @@ impl Resources {
         key.words[self.buffers.len() + self.images.len() + slot as usize]
     }
 
-    /// Marks where each value is needed.
-    fn divide(&mut self, func: &Func) {
-        let notes = &mut self.notes[..];
+    /// Marks where each value is needed. Returns, last first, those that the forward sweep has to see.
+    fn divide(&mut self, func: &Func) -> Vec<Value> {
+        let (notes, mut relevant) = (&mut self.notes[..func.insts.len()], Vec::with_capacity(func.insts.len()));
         for phi in func.constructs.iter().filter(|construct| construct.entries > 1).flat_map(|c| func.phis(c.start)) {
             func.args(phi).iter().for_each(|operand| notes[operand.index()].on_gpu = true);
         }
         let mut loaded = 0;
-        for at in func.values().rev() {
-            let (inst, note) = (&func[at], &mut notes[at.index()]);
+        for (index, inst) in func.insts.iter().enumerate().rev() {
             if inst.op == Op::Const {
                 continue;
             } else if inst.class > Class::Draw && inst.op.is(Traits::ALU) {
-                note.on_gpu = true;
                 inst.args.into_iter().for_each(|operand| notes[operand.index()].on_gpu = true);
                 continue;
+            } else if inst.class > Class::Draw && matches!(inst.op, Op::Extract | Op::Phi) {
+                func.args(Value(index as u32)).iter().for_each(|operand| notes[operand.index()].on_gpu = true);
+                continue;
             }
+            let (at, note) = (Value(index as u32), &mut notes[index]);
             let args = func.args(at);
+            relevant.push(at);
             note.on_cpu |= inst.op == Op::Pin;
             note.on_gpu |= inst.op != Op::Pin && (inst.class != Class::Draw || !inst.op.is(Traits::PURE));
             if note.on_gpu && inst.class == Class::Draw {
@@ -240,7 +244,7 @@ impl Resources {
             let (on_gpu, on_cpu) = (note.on_gpu && !note.is_leaf, note.on_cpu);
             let mut hidden = 0u64;
             if on_gpu && inst.op.takes_list() {
-                for used in bound_uses(func, at).into_iter().flatten() {
+                for used in bound_uses(func, at).iter().flatten() {
                     hidden |= ((1 << used.words) - 1) << used.first;
                     args[used.first..][..used.words].iter().for_each(|word| notes[word.index()].on_cpu = true);
                 }
@@ -252,6 +256,7 @@ impl Resources {
                 hidden >>= 1;
             }
         }
+        relevant
     }
 }
 
@@ -266,15 +271,12 @@ struct Forward<'a> {
 }
 
 impl Forward<'_> {
-    fn run(&mut self) {
+    fn run(&mut self, relevant: &[Value]) {
         let func = self.func;
         // Code always runs if no construct holds it and no return comes before it.
         let (mut depth, mut has_returned) = (0u32, false);
-        for (at, inst) in func.values().zip(&func.insts) {
-            if inst.class != Class::Draw && inst.op.is(Traits::PURE) && !inst.op.takes_list() {
-                continue;
-            }
-            let note = self.table.notes[at.index()];
+        for &at in relevant.iter().rev() {
+            let (inst, note) = (&func[at], self.table.notes[at.index()]);
             match inst.op {
                 Op::If | Op::Loop | Op::Scope | Op::Switch => depth += 1,
                 Op::End => depth -= 1,
@@ -349,7 +351,7 @@ impl Forward<'_> {
             Op::ImageLoad => ImageAccess(func[at].imm()).has(ImageAccess::COHERENT),
             _ => false,
         };
-        for (which, used) in bound_uses(func, at).into_iter().enumerate() {
+        for (which, used) in bound_uses(func, at).iter().enumerate() {
             let Some(used) = used else { continue };
             let mut words = [ZERO; 8];
             for (register, &word) in words.iter_mut().zip(&func.args(at)[used.first..][..used.words]) {

@@ -71,8 +71,12 @@ impl Planner<'_> {
         let (mut seen, mut has_any) = (Seen::default(), false);
         for (value, inst) in func.values().zip(&func.insts) {
             let traits = inst.op.traits();
+            let is_choice = matches!(inst.op, Op::Select | Op::Merge);
+            if inst.op == Op::Const || traits.has(Traits::ALU) && inst.ty != Ty::Bool && !is_choice {
+                continue;
+            }
             let reads_truth =
-                inst.ty == Ty::Bool || matches!(inst.op, Op::Select | Op::Merge) || traits.has(Traits::MASKED);
+                inst.ty == Ty::Bool || is_choice || traits.has(Traits::MASKED);
             if has_any && reads_truth && inst.op != Op::Not {
                 let tests = func.args(value).iter().filter(|&&operand| tested_mask(func, operand).is_some());
                 columns

@@ -532,6 +532,9 @@ impl Builder {
     pub fn set_list(&mut self, value: Value, operands: &[Value]) {
         let list = [Value(self.pool.len() as u32), Value(operands.len() as u32)];
         self.func[value].args[..2].copy_from_slice(&list);
-        self.func.pool.extend_from_slice(operands);
+        match *operands {
+            [a, b] => self.func.pool.extend([a, b]),
+            _ => self.func.pool.extend_from_slice(operands),
+        }
     }
 }

@@ -116,35 +116,32 @@ fn unknown(word: u32) -> DecodeError {
 
 /// Decodes the instruction that `words` starts with. [`MAX_INST_WORDS`](crate::MAX_INST_WORDS) words are always enough.
 pub fn decode(arch: Arch, wave: WaveSize, words: &[u32]) -> Result<Inst> {
+    let mut inst = Inst::ILLEGAL;
+    decode_into(arch, wave, words, &mut inst).map(|()| inst)
+}
+
+/// Like [`decode`], and quicker by a copy. After an error, `inst` means nothing.
+pub fn decode_into(arch: Arch, wave: WaveSize, words: &[u32], inst: &mut Inst) -> Result {
     let (w0, w1) = (*words.first().ok_or(DecodeError::Truncated)?, words.get(1).copied().unwrap_or(0));
     let (format, code) = classify(w0, w1).ok_or_else(|| unknown(w0))?;
     let slot = base(format) + code as usize;
     let Some(op) = INDEX[arch as usize][slot] else {
         return Err(INDEX[1 - arch as usize][slot].map_or_else(|| unknown(w0), DecodeError::OtherProfile));
     };
+    *inst = Inst { op, len: if w0 >> 26 > 0x32 { 2 } else { 1 }, words: [w0, w1, 0, 0, 0], ..Inst::ILLEGAL };
     // The commonest formats each get a copy, without the tests for the others.
     match format {
-        Family::Vop1 => decode_as(Family::Vop1, op, wave, [w0, w1], words),
-        Family::Vop2 => decode_as(Family::Vop2, op, wave, [w0, w1], words),
-        Family::Vop3 => decode_as(Family::Vop3, op, wave, [w0, w1], words),
-        Family::Sopp => decode_as(Family::Sopp, op, wave, [w0, w1], words),
-        _ => decode_as(format, op, wave, [w0, w1], words),
+        Family::Vop1 => decode_as(Family::Vop1, wave, words, inst),
+        Family::Vop2 => decode_as(Family::Vop2, wave, words, inst),
+        Family::Vop3 => decode_as(Family::Vop3, wave, words, inst),
+        Family::Sopp => decode_as(Family::Sopp, wave, words, inst),
+        _ => decode_as(format, wave, words, inst),
     }
 }
 
 #[inline(always)]
-fn decode_as(format: Family, op: Opcode, wave: WaveSize, [w0, w1]: [u32; 2], words: &[u32]) -> Result<Inst> {
-    let row = op.row();
-    let mut inst = Inst {
-        op,
-        len: if w0 >> 26 > 0x32 { 2 } else { 1 },
-        encoding: Encoding::Native,
-        dst: Operand::NONE,
-        sdst: Operand::NONE,
-        src: [Operand::NONE; 4],
-        literal: 0,
-        words: [w0, w1, 0, 0, 0],
-    };
+fn decode_as(format: Family, wave: WaveSize, words: &[u32], inst: &mut Inst) -> Result {
+    let (op, row) = (inst.op, inst.op.row());
     inst.read_operands(format, row);
     let checked = inst.check(format, row, wave);
     if format != Family::Sopk && inst.src.contains(&Operand::LITERAL) || op == Opcode::s_setreg_imm32_b32 {
@@ -158,9 +155,10 @@ fn decode_as(format: Family, op: Opcode, wave: WaveSize, [w0, w1]: [u32; 2], wor
     match len {
         1 => inst.words[1] = 0,
         2 => {}
+        3 => inst.words[2] = words[2],
         _ => inst.words[2..len].copy_from_slice(&words[2..len]),
     }
-    checked.map(|()| inst)
+    checked
 }
 
 const fn field(word: u32, low: u32, width: u32) -> Operand {
@@ -181,6 +179,18 @@ const fn only_if(present: bool, operand: Operand) -> Operand {
 }
 
 impl Inst {
+    /// What a word of zeros decodes to.
+    pub const ILLEGAL: Self = Self {
+        op: Opcode::v_illegal,
+        len: 1,
+        encoding: Encoding::Native,
+        dst: Operand::NONE,
+        sdst: Operand::NONE,
+        src: [Operand::NONE; 4],
+        literal: 0,
+        words: [0; _],
+    };
+
     /// Fills in every operand that the format has, then keeps those that the opcode uses.
     #[inline(always)]
     fn read_operands(&mut self, format: Family, row: &Row) {

@@ -14,7 +14,7 @@ mod row;
 pub mod state;
 mod table;
 
-pub use decode::{DecodeError, decode};
+pub use decode::{DecodeError, decode, decode_into};
 pub use inst::{Encoding, Flow, Inst, MAX_INST_WORDS};
 pub use listing::{Line, Listing};
 pub use memory::GuestMemory;

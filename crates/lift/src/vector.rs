@@ -63,7 +63,7 @@ impl Wave<'_> {
     }
 
     /// The result for sources whose registers hold `words`, and the lane's bit of the mask that is written.
-    #[inline]
+    #[inline(always)]
     fn evaluate(&mut self, inst: &Inst, words: [Value; 3], modifiers: Modifiers) -> Lifted<[Value; 2]> {
         use Opcode::*;
         let row = inst.op.row();

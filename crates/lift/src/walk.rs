@@ -176,7 +176,8 @@ impl Walk<'_> {
             let inst = &code.insts[index];
             self.wave.b.origin = index as u32;
             let before = if self.probes.are_on() { self.wave.probe_step(self.probes, inst) } else { None };
-            let lifted = match inst.flow() {
+            let flow = if index + 1 == block.insts.end as usize { inst.flow() } else { Flow::Next };
+            let lifted = match flow {
                 // Its block ends at the loop that gathers all barriers.
                 Flow::Next if inst.op == Opcode::s_barrier && self.graph.gathers_barriers => Ok(()),
                 Flow::Next => self.wave.instruction(inst, code.after(index)).map(|()| self.wave.confine_exec(inst)),

@@ -76,16 +76,20 @@ pub fn put<const N: usize>(section: &mut Vec<u32>, op: S, head: [u32; N], tail: 
     section.reserve(1 + N + tail.len());
     section.push(first);
     section.extend_from_slice(&head);
-    section.extend_from_slice(tail);
+    match *tail {
+        // These save a call where the length is not known beforehand.
+        [] => {}
+        [a] => section.push(a),
+        [a, b] => section.extend([a, b]),
+        _ => section.extend_from_slice(tail),
+    }
 }
 
 /// The words of a literal string.
 pub fn string(text: &str) -> SmallVec<u32, 12> {
-    let mut words = SmallVec::from_iter(std::iter::repeat_n(0, text.len() / 4 + 1));
-    for (index, byte) in text.bytes().enumerate() {
-        words[index / 4] |= u32::from(byte) << (index % 4 * 8);
-    }
-    words
+    let (whole, rest) = text.as_bytes().as_chunks();
+    let last = rest.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    whole.iter().map(|&bytes| u32::from_le_bytes(bytes)).chain([last]).collect()
 }
 
 /// What tells one helper function from another: a name, and a number such as the width that it works on.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wavelift_ir::GuestPc;
 use wavelift_isa::memory::ADDRESS_MASK;
-use wavelift_isa::{Flow, GuestMemory, Inst, MAX_INST_WORDS, Opcode, Operand, ShaderState, Ty, decode};
+use wavelift_isa::{Flow, GuestMemory, Inst, MAX_INST_WORDS, Opcode, Operand, ShaderState, Ty, decode, decode_into};
 
 use crate::{Cause, LiftError};
 
@@ -140,10 +140,13 @@ impl Code {
                 if at >= filled || (at + MAX_INST_WORDS > filled && filled == WINDOW) {
                     (start, filled, at) = (pc, memory.read(self.address(pc), &mut window).min(WINDOW), 0);
                 }
-                let Ok(inst) = decode(state.arch, state.wave_size, &window[at..filled]) else { break };
-                let index = self.insts.len();
+                let (index, inst) = (self.insts.len(), self.insts.push_mut(Inst::ILLEGAL));
+                if decode_into(state.arch, state.wave_size, &window[at..filled], inst).is_err() {
+                    self.insts.pop();
+                    break;
+                }
+                let (next, flow, op) = (pc + GuestPc::from(inst.len), inst.flow(), inst.op);
                 self.slots[slot] = index as u32 + 1;
-                self.insts.push(inst);
                 self.pcs.push(pc);
                 if index >= MAX_INSTRUCTIONS {
                     return Err(self.error(index, Cause::Limit { what: "instructions", limit: MAX_INSTRUCTIONS }));
@@ -151,13 +154,12 @@ impl Code {
                 if is_label {
                     self.labels.push(index as u32);
                 }
-                let (next, flow) = (pc + GuestPc::from(inst.len), inst.flow());
                 (run.end, is_label) = (next, flow != Flow::Next);
-                if is_label && !self.follow(&inst, flow, pc, next) {
+                if is_label && !self.follow(self.insts[index].src[0], flow, pc, next) {
                     break;
                 }
-                if !self.addresses.is_empty() || inst.op == Opcode::s_getpc_b64 {
-                    self.track_addresses(&inst, next, state);
+                if !self.addresses.is_empty() || op == Opcode::s_getpc_b64 {
+                    self.track_addresses(self.insts[index], next, state);
                 }
                 pc = next;
             }
@@ -169,8 +171,8 @@ impl Code {
         Ok(())
     }
 
-    /// Queues where `inst` goes, and says whether the next instruction can run too.
-    fn follow(&mut self, inst: &Inst, flow: Flow, pc: GuestPc, next: GuestPc) -> bool {
+    /// Queues where an instruction with this first `source` goes, and says whether the next instruction can run too.
+    fn follow(&mut self, source: Operand, flow: Flow, pc: GuestPc, next: GuestPc) -> bool {
         match flow {
             Flow::Next | Flow::End => {}
             Flow::Jump { offset } | Flow::Branch { offset } | Flow::Call { offset } => {
@@ -178,7 +180,7 @@ impl Code {
             }
             Flow::CallIndirect | Flow::JumpIndirect => {
                 self.sites.entry(pc).or_default();
-                if let Some(bytes) = self.address_in(inst.src[0]) {
+                if let Some(bytes) = self.address_in(source) {
                     self.add_target(pc, bytes >> 2);
                 }
             }
@@ -190,7 +192,7 @@ impl Code {
         self.addresses.iter().find(|known| known.0 == register).map(|known| known.1)
     }
 
-    fn track_addresses(&mut self, inst: &Inst, next: GuestPc, state: &ShaderState) {
+    fn track_addresses(&mut self, inst: Inst, next: GuestPc, state: &ShaderState) {
         let sum = |base: usize| {
             Some(self.address_in(inst.src[base])? + i64::from(inst.constant(inst.src[1 - base], Ty::I32)? as i32))
         };

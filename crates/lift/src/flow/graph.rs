@@ -119,7 +119,12 @@ impl Graph {
             let rest = &self.starts[first + 1..code.insts.len()];
             let end = first + 1 + rest.iter().position(|&start| start != 0).unwrap_or(rest.len());
             self.starts[first] = self.blocks.len() as BlockId;
-            self.blocks.push(Block { pc: code.pcs[first], insts: first as u32..end as u32, exit: Exit::End, edges: 0..0 });
+            self.blocks.push(Block {
+                pc: code.pcs[first],
+                insts: first as u32..end as u32,
+                exit: Exit::End,
+                edges: 0..0,
+            });
             first = end;
         }
         let blocks = 1..self.blocks.len() as BlockId;

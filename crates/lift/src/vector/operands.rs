@@ -19,7 +19,7 @@ pub(super) fn has(set: u8, index: usize) -> bool {
 
 impl Wave<'_> {
     /// The sources' whole registers, or a mask. DPP takes the lanes that it does not write out of `lanes`.
-    #[inline]
+    #[inline(always)]
     pub fn source_words(&mut self, inst: &Inst, lanes: &mut Value) -> [Value; 3] {
         let (row, mut words) = (inst.op.row(), [Value::UNDEF; 3]);
         for (index, word) in words.iter_mut().enumerate() {

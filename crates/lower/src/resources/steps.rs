@@ -56,17 +56,23 @@ pub(super) struct Steps {
 pub(super) struct StepBuilder {
     pub steps: Steps,
     known: FxHashMap<Action, usize>,
+    last: usize,
 }
 
 impl StepBuilder {
+    #[inline(always)]
     fn step(&mut self, action: Action, width: u32) -> &mut Step {
         let Steps { steps, registers } = &mut self.steps;
-        let index = *self.known.entry(action).or_insert_with(|| {
+        // The words of one load come one after another.
+        if steps.get(self.last).is_some_and(|step| step.action == action) {
+            return &mut steps[self.last];
+        }
+        self.last = *self.known.entry(action).or_insert_with(|| {
             steps.push(Step { action, to: ZERO + 1 + *registers, used: 0, required: 0, pc: 0 });
             *registers += width;
             steps.len() - 1
         });
-        &mut steps[index]
+        &mut steps[self.last]
     }
 
     pub fn constant(&mut self, bits: u64) -> Register {

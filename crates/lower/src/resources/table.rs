@@ -108,7 +108,9 @@ fn image_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
 fn bound_uses(func: &Func, at: Value) -> [Option<Use>; 2] {
     let mut uses = uses(func, at);
     for used in &mut uses {
-        used.take_if(|used| func.args(at)[used.first..][..used.words].iter().any(|&word| func[word].class > Class::Draw));
+        used.take_if(|used| {
+            func.args(at)[used.first..][..used.words].iter().any(|&word| func[word].class > Class::Draw)
+        });
     }
     uses
 }

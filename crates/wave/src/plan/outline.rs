@@ -75,8 +75,7 @@ impl Planner<'_> {
             if inst.op == Op::Const || traits.has(Traits::ALU) && inst.ty != Ty::Bool && !is_choice {
                 continue;
             }
-            let reads_truth =
-                inst.ty == Ty::Bool || is_choice || traits.has(Traits::MASKED);
+            let reads_truth = inst.ty == Ty::Bool || is_choice || traits.has(Traits::MASKED);
             if has_any && reads_truth && inst.op != Op::Not {
                 let tests = func.args(value).iter().filter(|&&operand| tested_mask(func, operand).is_some());
                 columns

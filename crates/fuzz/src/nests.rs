@@ -88,7 +88,7 @@ impl Nests {
             }
             self.constructs -= 1;
             let masks = [0, 2, 4, 6].map(|offset| Operand(MASKS + depth * LEVEL_REGISTERS + offset));
-            match self.g.rng.u32(..12) {
+            match self.g.rng.u32(..14) {
                 0 | 1 => self.aco_if(depth, masks[0]),
                 2 | 3 => self.llvm_if(depth, masks[0]),
                 4 | 5 => self.aco_loop(depth, masks),
@@ -96,6 +96,11 @@ impl Nests {
                 8 => self.waterfall(depth, masks),
                 9 => self.uniform_if(depth),
                 10 => self.uniform_loop(depth, masks[0]),
+                11 => self.flagged_waterfall(depth, masks),
+                12 => {
+                    let flag = self.g.vector();
+                    self.flagged_if(depth, masks[0], flag, |g| g.compare(v_cmpx_lt_u32, EXEC));
+                }
                 _ if depth == 0 || self.g.one_in(4) => self.early_end(),
                 _ => self.g.statement(),
             }
@@ -227,6 +232,38 @@ impl Nests {
         }
         self.g.code.place(exit);
         self.mask(MOVE, EXEC, &[entered]);
+    }
+
+    /// An arm that sets `flag`, which was cleared before it. Leaves in VCC the lanes that have it.
+    fn flagged_if(&mut self, depth: u16, saved: Operand, flag: Operand, narrow: impl FnOnce(&mut Generator)) {
+        let end = self.g.code.label();
+        self.g.unary(v_mov_b32, flag, 0);
+        self.mask(MOVE, saved, &[EXEC]);
+        narrow(&mut self.g);
+        self.skip(end);
+        self.g.unary(v_mov_b32, flag, 1);
+        self.body(depth + 1);
+        self.g.code.place(end);
+        self.mask(OR, EXEC, &[EXEC, saved]);
+        self.g.alu(v_cmp_ne_u32, VCC, 0, flag);
+    }
+
+    /// A waterfall as LLVM's graphics compiler writes it: a flag in a VGPR says which lanes have been served.
+    fn flagged_waterfall(&mut self, depth: u16, [left, saved, first, _]: [Operand; 4]) {
+        let (top, key, value) = (self.g.code.label(), Operand::vgpr(10 + depth as u8), self.g.vector());
+        let (flag, dst) = (self.g.vector(), self.g.vector());
+        self.g.alu(v_and_b32, key, 3, value);
+        self.g.move_mask(left, 0);
+        self.g.code.place(top);
+        self.g.unary(v_readfirstlane_b32, first, key);
+        self.flagged_if(depth, saved, flag, |g| {
+            g.alu(v_cmpx_eq_u32, EXEC, first, key);
+            g.alu(v_add_nc_u32, dst, first, dst);
+        });
+        self.mask(OR, left, &[VCC, left]);
+        self.mask(AND_NOT, EXEC, &[EXEC, left]);
+        self.g.code.branch(s_cbranch_execnz, top);
+        self.mask(OR, EXEC, &[EXEC, left]);
     }
 
     /// A uniform branch: on SCC, on VCC as LLVM spells it, or on a uniform value that is in a VGPR.

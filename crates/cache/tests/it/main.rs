@@ -25,7 +25,10 @@ struct Case {
 
 impl Case {
     fn new(addend: Option<u32>) -> Self {
-        Self { entry: 0x1_0000, data: 0x8_0000, format: 22, constant: 7, addend, host: Host::default() }
+        // The host that the stored file of format 1 was made for.
+        let mut host = Host::default();
+        host.features.set(wavelift::Feature::FloatControls2, false);
+        Self { entry: 0x1_0000, data: 0x8_0000, format: 22, constant: 7, addend, host }
     }
 
     fn compile(&self, cache: Option<&Cache>) -> Arc<Module> {
@@ -77,7 +80,7 @@ fn addresses_and_constants_hit_and_what_changes_the_code_misses() {
         assert!(Case { constant: 8, ..case.clone() }.hits(&cache));
         assert!(!Case { format: 13, ..case.clone() }.hits(&cache));
         assert!(!Case { addend: Some(2), ..case.clone() }.hits(&cache));
-        assert!(!Case { host: Host { vulkan_1_3: true, ..Host::default() }, ..case.clone() }.hits(&cache));
+        assert!(!Case { host: Host { vulkan_1_3: true, ..case.host.clone() }, ..case.clone() }.hits(&cache));
     }
 }
 

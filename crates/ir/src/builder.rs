@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::{Class, Construct, ConstructId, Func, Inst, Note, Op, Traits, Ty, Value};
+use rustc_hash::FxHashMap;
+
+use crate::{Class, Construct, ConstructId, Func, Inst, Note, Numbering, Op, Traits, Ty, Value};
 
 /// How a float operation rounds and treats denormals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,11 +65,12 @@ pub struct Builder {
     pub float_mode: u8,
     /// Whether to leave every instruction as it is written.
     pub literal: bool,
-    /// Pure instructions by their contents, with linear probing. 0 is an empty slot.
-    numbers: Vec<u32>,
-    numbered: usize,
+    /// Pure instructions by their contents.
+    numbering: Numbering,
     /// The smallest `B32` constants, which are asked for most; `UNDEF` for one that has not been.
     small: [Value; 32],
+    /// The other `B32` constants.
+    words: FxHashMap<u32, Value>,
     /// The open constructs, each with the start of its current arm.
     open: Vec<(ConstructId, Value)>,
     /// The ranges of finished arms, in order.
@@ -91,16 +94,13 @@ impl DerefMut for Builder {
     }
 }
 
+/// Whether `value` lies in none of the `hidden` ranges, which are in order, or is a constant.
 #[inline]
-fn hash(inst: &Inst) -> usize {
-    let [a, b, c] = inst.args.map(|arg| u64::from(arg.0));
-    // The products do not wait for one another.
-    let terms = [
-        a.wrapping_mul(0x9e37_79b9_7f4a_7c15),
-        b.wrapping_mul(0xc2b2_ae3d_27d4_eb4f),
-        (c << 8 | inst.op as u64).wrapping_mul(0xff51_afd7_ed55_8ccd),
-    ];
-    ((terms[0] ^ terms[1] ^ terms[2]) >> 36) as usize
+fn is_visible(func: &Func, hidden: &[(Value, Value)], value: Value) -> bool {
+    if hidden.last().is_none_or(|&(_, end)| end <= value) || func.as_const(value).is_some() {
+        return true;
+    }
+    value < hidden[hidden.partition_point(|&(_, end)| end <= value)].0
 }
 
 /// Defines a method for each of the commonest operations. Each gets a copy of the rules, of which only its own remain.
@@ -123,13 +123,14 @@ macro_rules! shorthands {
 impl Builder {
     /// Starts an empty program of roughly `expected` instructions, keeping the memory of the last.
     pub fn reset(&mut self, expected: usize) {
-        let Self { func, origin, float_mode, literal: _, numbers, numbered, small, open, hidden, terminated } = self;
+        let Self { func, origin, float_mode, literal: _, numbering, small, words, open, hidden, terminated } = self;
         func.clear();
-        numbers.clear();
-        numbers.resize((2 * expected).next_power_of_two().max(128), 0);
+        numbering.reset(expected);
         open.clear();
         hidden.clear();
-        (*origin, *float_mode, *numbered, *terminated) = (0, 0xf0, 0, false);
+        (*origin, *float_mode, *terminated) = (0, 0xf0, false);
+        words.clear();
+        words.shrink_to(expected.max(1024));
         *small = [Value::UNDEF; _];
         func.push(Inst::new(Op::Undef, Ty::B32, &[]), Note { origin: 0, maybe_set: 0 });
         for (ty, bits) in [(Ty::Bool, 0), (Ty::Bool, 1), (Ty::B32, 0), (Ty::B32, 1), (Ty::B32, u32::MAX)] {
@@ -163,12 +164,15 @@ impl Builder {
 
     #[inline(never)]
     fn shared_word(&mut self, bits: u32) -> Value {
-        let constant = Inst::constant(Ty::B32, bits.into());
-        if bits as usize >= self.small.len() {
-            return self.number(constant, bits);
+        let known = match self.small.get_mut(bits as usize) {
+            Some(known) => known,
+            None => self.words.entry(bits).or_default(),
+        };
+        if *known == Value::UNDEF {
+            *known =
+                self.func.push(Inst::constant(Ty::B32, bits.into()), Note { origin: self.origin, maybe_set: bits });
         }
-        self.small[bits as usize] = self.append(constant, bits);
-        self.small[bits as usize]
+        *known
     }
 
     #[inline(never)]
@@ -375,6 +379,11 @@ impl Builder {
     /// Word `index` of a tuple.
     #[inline]
     pub fn extract(&mut self, tuple: Value, index: u32) -> Value {
+        if self[tuple].op == Op::Words
+            && let Some(&word) = self.args(tuple).get(index as usize)
+        {
+            return word;
+        }
         self.add_inst(Inst::new(Op::Extract, Ty::B32, &[tuple]).with_imm(index))
     }
 
@@ -388,49 +397,21 @@ impl Builder {
     /// The visible instruction equal to `inst`, which is appended if there is none.
     #[inline(always)]
     fn number(&mut self, inst: Inst, maybe_set: u32) -> Value {
-        let wrap = self.numbers.len() - 1;
-        let mut slot = hash(&inst) & wrap;
-        while self.numbers[slot] != 0 {
-            let known = Value(self.numbers[slot]);
-            if self.func[known] == inst {
-                if self.is_visible(known) {
-                    return known;
-                }
-                break;
-            }
-            slot = (slot + 1) & wrap;
+        let [a, b, c] = inst.args;
+        let known = match inst.op.is(Traits::ALU) {
+            true => self.numbering.entry(&self.func.insts, inst, a.max(b).max(c).0),
+            false => self.numbering.hashed(&self.func.insts, inst),
+        };
+        if *known == 0 || !is_visible(&self.func, &self.hidden, Value(*known)) {
+            *known = self.func.push(inst, Note { origin: self.origin, maybe_set }).0;
         }
-        let value = self.append(inst, maybe_set);
-        self.numbers[slot] = value.0;
-        self.numbered += 1;
-        if self.numbered * 2 > wrap {
-            self.grow();
-        }
-        value
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let wrap = self.numbers.len() * 4 - 1;
-        for known in std::mem::replace(&mut self.numbers, vec![0; wrap + 1]) {
-            if known != 0 {
-                let mut slot = hash(&self.func[Value(known)]) & wrap;
-                while self.numbers[slot] != 0 {
-                    slot = (slot + 1) & wrap;
-                }
-                self.numbers[slot] = known;
-            }
-        }
+        Value(*known)
     }
 
     /// Whether the next instruction may use `value`.
     #[inline]
     pub fn is_visible(&self, value: Value) -> bool {
-        if self.hidden.last().is_none_or(|&(_, end)| end <= value) || self.as_const(value).is_some() {
-            return true;
-        }
-        let next = self.hidden.partition_point(|&(_, end)| end <= value);
-        value < self.hidden[next].0
+        is_visible(&self.func, &self.hidden, value)
     }
 
     /// Whether execution can reach the next instruction.

@@ -162,7 +162,6 @@ impl Builder {
         let [a, b, _] = inst.args;
         let uniform = |value: Value| self[value].class <= Class::Uniform;
         match inst.op {
-            Op::Extract if self[a].op == Op::Words => self.args(a).get(inst.imm() as usize).copied(),
             Op::Ballot if uniform(a) => Some(self.select(a, Value::ONES, Value::ZERO)),
             Op::Any | Op::WholeQuad | Op::ReadLane | Op::Shuffle if uniform(a) => Some(a),
             Op::ReadFirst if uniform(b) => Some(b),

@@ -8,6 +8,7 @@
 //! A value is visible from its instruction to the end of its arm, so dominance is nesting, and whatever outlives a
 //! construct passes through a phi.
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut, Range};
 
 use crate::op::{LIST, Op};
@@ -112,6 +113,15 @@ pub struct Inst {
 }
 
 const _: () = assert!(size_of::<Inst>() == 16);
+
+impl Hash for Inst {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.args.map(|arg| u64::from(arg.0));
+        state.write_u64(a << 32 | b);
+        state.write_u64(c << 8 | self.op as u64);
+    }
+}
 
 impl Inst {
     /// An instruction with up to three operands. The builder fills in its class.

@@ -10,6 +10,7 @@ pub mod eval;
 mod fold;
 mod func;
 pub mod image;
+mod numbering;
 mod op;
 mod print;
 pub mod probe;
@@ -19,5 +20,6 @@ mod verify;
 
 pub use builder::{Builder, FloatMode, Operand};
 pub use func::{Class, Construct, ConstructId, Func, GuestPc, Inst, Note, Ty, Value};
+pub use numbering::Numbering;
 pub use op::{Op, Traits};
 pub use verify::{VerifyError, verify};

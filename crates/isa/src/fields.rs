@@ -289,7 +289,7 @@ impl Opcode {
 
 impl Inst {
     /// The modifiers of a vector ALU instruction, and none for any other.
-    #[inline]
+    #[inline(always)]
     pub fn modifiers(&self) -> Modifiers {
         let (row, [w0, w1, ..]) = (self.op.row(), self.words);
         let none = Modifiers::default();

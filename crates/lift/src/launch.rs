@@ -1,6 +1,6 @@
 //! What the registers hold at the first instruction, and what happens at the last.
 
-use wavelift_ir::{Op, Ty, Value};
+use wavelift_ir::{Class, Inst, Op, Ty, Value};
 use wavelift_isa::state::{ComputeState, ShaderState, Stage};
 
 use crate::Cause;
@@ -53,7 +53,8 @@ impl Wave<'_> {
     pub fn start_sgprs(&mut self, first: usize, system: &[Value]) {
         let count = usize::from(self.state.user_sgpr_count);
         for index in 0..count {
-            self.regs[first + index] = self.b.input(Op::UserData, Ty::B32, index as u32, u32::MAX);
+            let data = Inst { class: Class::Draw, ..Inst::new(Op::UserData, Ty::B32, &[]).with_imm(index as u32) };
+            self.regs[first + index] = self.b.append(data, u32::MAX);
         }
         self.regs[first + count..][..system.len()].copy_from_slice(system);
         if self.state.scratch_bytes > 0 {

@@ -12,7 +12,6 @@ mod operands;
 mod packed;
 
 use wavelift_ir::Value;
-use wavelift_isa::fields::Modifiers;
 use wavelift_isa::{Class, Inst, Opcode, Ty};
 use wavelift_wave::Logic;
 
@@ -48,11 +47,15 @@ impl Wave<'_> {
 
     /// Reads the sources, applies the opcode and writes its results in `lanes`.
     fn compute(&mut self, inst: &Inst, mut lanes: Value) -> Lifted {
-        let (row, modifiers) = (inst.op.row(), inst.modifiers());
-        let words = self.source_words(inst, &mut lanes);
-        let [result, flag] = self.in_mode(row, |wave| wave.evaluate(inst, words, modifiers))?;
+        let (row, words) = (inst.op.row(), self.source_words(inst, &mut lanes));
+        let [result, flag] = self.in_mode(
+            row,
+            #[inline(always)]
+            |wave| wave.evaluate(inst, &words),
+        )?;
         if row.dst != Ty::No {
-            let is_high = inst.op == Opcode::v_fma_mixhi_f16 || has(modifiers.op_sel, 3);
+            let is_high =
+                row.dst.is_16_bit() && (inst.op == Opcode::v_fma_mixhi_f16 || has(inst.modifiers().op_sel, 3));
             self.write_result(inst, lanes, result, is_high);
         }
         if row.sdst != Ty::No {
@@ -64,9 +67,9 @@ impl Wave<'_> {
 
     /// The result for sources whose registers hold `words`, and the lane's bit of the mask that is written.
     #[inline(always)]
-    fn evaluate(&mut self, inst: &Inst, words: [Value; 3], modifiers: Modifiers) -> Lifted<[Value; 2]> {
+    fn evaluate(&mut self, inst: &Inst, &[a, b, c]: &[Value; 3]) -> Lifted<[Value; 2]> {
         use Opcode::*;
-        let row = inst.op.row();
+        let (row, modifiers, words) = (inst.op.row(), inst.modifiers(), [a, b, c]);
         let sources @ [a, b, c] = self.typed_sources(inst, words, modifiers);
         let (result, flag) = match inst.op {
             op if is_packed(op) => (self.calc().packed_formula(op, words, modifiers)?, Value::UNDEF),

@@ -265,6 +265,7 @@ impl Lowering<'_> {
             | Op::Interpolate
             | Op::Export
             | Op::Survive => self.stage_operation(value, inst, args)?,
+            Op::Extract => self.b.extract(args[0], inst.imm()),
             Op::Probe => self.probe(value, inst, args),
             Op::WholeQuad => self.whole_quad(args[0]),
             Op::ImageSample
@@ -274,9 +275,7 @@ impl Lowering<'_> {
             | Op::ImageAtomic
             | Op::ImageClass => self.image_operation(value, inst, args),
             op if op.accesses_memory() => self.memory_operation(value, inst, args)?,
-            op if op.is(Traits::ALU)
-                || matches!(op, Op::Extract | Op::WorkgroupId | Op::Derivative | Op::Rendezvous) =>
-            {
+            op if op.is(Traits::ALU) || matches!(op, Op::WorkgroupId | Op::Derivative | Op::Rendezvous) => {
                 if op == Op::Rendezvous {
                     self.program.storage.votes = Some(0);
                     self.order_memory();

@@ -4,8 +4,10 @@
 //! top, which makes narrowing by a fresh comparison one step. Each operation has a fixed amount of fuel and gives
 //! `None` when that runs out, so time and recursion stay bounded whatever the guest does.
 
+use wavelift_ir::Numbering;
+
 /// The lanes in which a formula over atoms holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Set(pub(crate) u32);
 
 impl Set {
@@ -36,7 +38,7 @@ pub enum Logic {
     AndNot,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Node {
     atom: Atom,
     off: Set,
@@ -45,17 +47,20 @@ struct Node {
 
 /// The steps that one operation may take, which also bounds its recursion.
 const FUEL: u32 = 192;
+/// Each operation that runs out leaves the later ones a step less, down to this: such a shader is past proving.
+const LEAST_FUEL: u32 = 32;
 const MEMO: usize = 256;
 
 /// The store of all sets of one shader.
 #[derive(Debug, Default)]
 pub struct Sets {
     nodes: Vec<Node>,
-    /// Nodes by their contents, with linear probing. 0 is an empty slot.
-    unique: Vec<u32>,
+    unique: Numbering,
     /// Recent operations: the key and the result.
     memo: Vec<(u64, Set)>,
     atoms: Atom,
+    /// The steps that an operation starts with, and that the present one has left.
+    ration: u32,
     fuel: u32,
 }
 
@@ -64,21 +69,15 @@ fn spread(key: u64) -> usize {
     (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 36) as usize
 }
 
-#[inline]
-fn hash(node: Node) -> usize {
-    spread(u64::from(node.atom) ^ u64::from(node.off.0) << 11 ^ u64::from(node.on.0) << 23)
-}
-
 impl Sets {
     /// Forgets all sets, keeping the memory.
     pub fn reset(&mut self) {
-        let Self { nodes, unique, memo, atoms, fuel: _ } = self;
+        let Self { nodes, unique, memo, atoms, ration, fuel: _ } = self;
         nodes.clear();
         nodes.resize(2, Node::default());
-        unique.clear();
-        unique.resize(128, 0);
+        unique.reset(64);
         memo.clear();
-        *atoms = 0;
+        (*atoms, *ration) = (0, FUEL);
     }
 
     /// The number that the next atom will have.
@@ -103,35 +102,13 @@ impl Sets {
         if off == on {
             return on;
         }
-        let (node, wrap) = (Node { atom, off, on }, self.unique.len() - 1);
-        let mut slot = hash(node) & wrap;
-        while self.unique[slot] != 0 {
-            if self.nodes[self.unique[slot] as usize] == node {
-                return Set(self.unique[slot]);
-            }
-            slot = (slot + 1) & wrap;
+        let node = Node { atom, off, on };
+        let known = self.unique.entry(&self.nodes, node, off.0.max(on.0));
+        if *known == 0 {
+            *known = self.nodes.len() as u32;
+            self.nodes.push(node);
         }
-        let set = Set(self.nodes.len() as u32);
-        self.unique[slot] = set.0;
-        self.nodes.push(node);
-        if self.nodes.len() * 2 > wrap {
-            self.grow();
-        }
-        set
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let wrap = self.unique.len() * 4 - 1;
-        self.unique.clear();
-        self.unique.resize(wrap + 1, 0);
-        for (index, &node) in self.nodes.iter().enumerate().skip(2) {
-            let mut slot = hash(node) & wrap;
-            while self.unique[slot] != 0 {
-                slot = (slot + 1) & wrap;
-            }
-            self.unique[slot] = index as u32;
-        }
+        Set(*known)
     }
 
     #[inline]
@@ -150,6 +127,15 @@ impl Sets {
     }
 
     #[inline]
+    fn spend(&mut self) -> Option<()> {
+        if self.fuel == 0 {
+            self.ration = self.ration.saturating_sub(1).max(LEAST_FUEL);
+        }
+        self.fuel = self.fuel.checked_sub(1)?;
+        Some(())
+    }
+
+    #[inline]
     fn step(&mut self, op: Logic, a: Set, b: Set) -> Option<Set> {
         Self::trivial(op, a, b).or_else(|| self.split(op, a, b))
     }
@@ -163,7 +149,7 @@ impl Sets {
         if self.memo[slot].0 == key {
             return Some(self.memo[slot].1);
         }
-        self.fuel = self.fuel.checked_sub(1)?;
+        self.spend()?;
         let (x, y) = (self.nodes[a.index()], self.nodes[b.index()]);
         let atom = x.atom.max(y.atom);
         let halves = |node: Node, set| if node.atom == atom { (node.off, node.on) } else { (set, set) };
@@ -177,7 +163,7 @@ impl Sets {
     /// `a op b`.
     #[inline]
     pub fn apply(&mut self, op: Logic, a: Set, b: Set) -> Option<Set> {
-        self.fuel = FUEL;
+        self.fuel = self.ration;
         self.step(op, a, b)
     }
 
@@ -228,7 +214,7 @@ impl Sets {
         if node.atom < lowest {
             return Some(set);
         }
-        self.fuel = self.fuel.checked_sub(1)?;
+        self.spend()?;
         match rule(node.atom) {
             Rule::Fix(value) => self.rewrite(if value { node.on } else { node.off }, lowest, rule),
             kept => {
@@ -240,7 +226,7 @@ impl Sets {
 
     /// At least the lanes that `set` has for some values of the atoms that are `free`, none of which is below `lowest`.
     pub fn exists(&mut self, set: Set, lowest: Atom, free: impl Fn(Atom) -> bool) -> Set {
-        self.fuel = FUEL;
+        self.fuel = self.ration;
         let rule = |atom| if free(atom) { Rule::Either } else { Rule::Keep };
         self.rewrite(set, lowest.max(1), &rule).unwrap_or(Set::ALL)
     }
@@ -248,7 +234,7 @@ impl Sets {
     /// `set` with `atom` replaced by `by`.
     pub fn substitute(&mut self, set: Set, atom: Atom, by: Set) -> Option<Set> {
         let mut fixed = |value| {
-            self.fuel = FUEL;
+            self.fuel = self.ration;
             self.rewrite(set, atom, &|other| if other == atom { Rule::Fix(value) } else { Rule::Keep })
         };
         let on = fixed(true)?;

@@ -1,7 +1,7 @@
 //! The result of translating.
 
 use wavelift_ir::GuestPc;
-use wavelift_isa::ShaderState;
+use wavelift_isa::{MAX_INST_WORDS, ShaderState};
 use wavelift_lift::{Lifter, Translation};
 use wavelift_lower::resources::{Draw, Key, Layout, Resolved, Resources};
 use wavelift_lower::{Host, Lowerer, Program};
@@ -18,9 +18,12 @@ pub struct Shader {
 
 impl Shader {
     pub(crate) fn new(mut translation: Translation, lifter: &Lifter, state: &ShaderState) -> Self {
-        let mut words = Vec::with_capacity(translation.code.iter().map(|run| (run.end - run.start) as usize).sum());
+        let count: usize = translation.code.iter().map(|run| (run.end - run.start) as usize).sum();
+        let mut words = Vec::with_capacity(count + MAX_INST_WORDS);
         for inst in &lifter.code.insts {
-            inst.words[..inst.len.into()].iter().for_each(|&word| words.push(word));
+            // Copying all five needs no branch.
+            words.extend(inst.words);
+            words.truncate(words.len() - inst.words.len() + usize::from(inst.len));
         }
         let resources = Resources::new(&translation.program, state);
         let resolver = Resolver { resources, state: state.clone(), runs: std::mem::take(&mut translation.code), words };

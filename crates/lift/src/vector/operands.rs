@@ -26,6 +26,7 @@ impl Wave<'_> {
             let source = inst.src[index];
             *word = match row.src[index] {
                 Ty::No => break,
+                Ty::F32 | Ty::B32 | Ty::U32 | Ty::I32 if source.is_vgpr() => self.as_seen(self.all_lanes(source)),
                 Ty::Mask => self.read_mask(inst, source),
                 ty @ (Ty::B64 | Ty::I64 | Ty::U64 | Ty::F64) => {
                     let [lo, hi] = self.read_pair(inst, source, ty);

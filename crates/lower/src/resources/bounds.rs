@@ -48,14 +48,20 @@ impl Bound {
 
 /// The bound of every value.
 pub(super) fn find(func: &Func, state: &ShaderState) -> Vec<Bound> {
-    let mut bounds = vec![Bound { max: u32::MAX, zeros: 4 }; func.insts.len()];
+    let (mut bounds, mut open) = (vec![Bound::ANY; func.insts.len()], vec![0; func.insts.len() + 1]);
+    // Most values are known from their bits alone. The others are listed, with no branch to mispredict.
+    let mut count = 0;
+    for (at, ((inst, note), bound)) in func.insts.iter().zip(&func.notes).zip(&mut bounds).enumerate() {
+        let is_leaf = inst.op.is(Traits::FLOAT) | matches!(inst.op, Op::Const | Op::Extract | Op::UserData);
+        let is_open = (inst.ty == Ty::B32) & !is_leaf;
+        *bound = Bound::of_bits(note.maybe_set);
+        bound.zeros = if is_open { 4 } else { bound.zeros };
+        open[count] = at as u32;
+        count += usize::from(is_open);
+    }
     for pass in 0.. {
-        for (at, (inst, note)) in func.insts.iter().zip(&func.notes).enumerate() {
-            let known = Bound::of_bits(note.maybe_set);
-            if inst.ty != Ty::B32 || inst.op.is(Traits::FLOAT) || matches!(inst.op, Op::Const | Op::Extract) {
-                bounds[at] = known;
-                continue;
-            }
+        for at in open[..count].iter().map(|&at| at as usize) {
+            let (inst, known) = (&func.insts[at], Bound::of_bits(func.notes[at].maybe_set));
             let found = transfer(func, state, inst, &bounds);
             let is_abandoned = pass == PASSES && inst.op == Op::Phi && inst.aux == 1;
             let zeros = if is_abandoned { 0 } else { known.zeros.max(found.zeros) };

@@ -83,6 +83,17 @@ struct Handle {
     place: Value,
 }
 
+/// What the descriptor table says of an image.
+#[derive(Clone, Copy)]
+struct Found {
+    exists: Value,
+    class: Value,
+    place: Value,
+}
+
+/// What to do with a view that is bound, in some lanes.
+type Work<'a, L> = &'a mut dyn FnMut(&mut L, Handle, Value) -> Texel;
+
 impl Subject {
     /// Its view for `role`. Only a sampler can take a cube as one.
     fn view(&self, role: ViewRole, has_sampler: bool) -> View {
@@ -161,14 +172,11 @@ impl Lowering<'_> {
     /// What `work` gives with `view` of the image, whose class and level are filled in here; 0 where there is none.
     ///
     /// `work` is also given the lanes that it is for.
-    fn with_view(
-        &mut self,
-        subject: &Subject,
-        view: View,
-        level: Value,
-        work: &mut dyn FnMut(&mut Self, Handle, Value) -> Texel,
-    ) -> Texel {
-        let Some((slot, key)) = subject.known else { return self.with_found_view(subject, view, level, work) };
+    fn with_view(&mut self, subject: &Subject, view: View, level: Value, work: Work<'_, Self>) -> Texel {
+        let Some((slot, key)) = subject.known else {
+            let found = self.find_view(subject, view, level);
+            return self.with_found_view(subject, view, found, work);
+        };
         let format = match view.descriptor_type() {
             DescriptorType::StorageImage => view.storage_format(key.format()),
             _ => Some(0),
@@ -188,13 +196,7 @@ impl Lowering<'_> {
         result
     }
 
-    fn with_found_view(
-        &mut self,
-        subject: &Subject,
-        view: View,
-        level: Value,
-        work: &mut dyn FnMut(&mut Self, Handle, Value) -> Texel,
-    ) -> Texel {
+    fn find_view(&mut self, subject: &Subject, view: View, level: Value) -> Found {
         let (has_level, level) = (self.b.lt_u(level, 16), self.b.and(level, 15));
         let level = self.b.shl(level, View::LEVEL_BIT);
         let tag = self.b.or(level, Wanted::IMAGE | View { class: NumericClass::Float, ..view }.bits());
@@ -206,20 +208,24 @@ impl Lowering<'_> {
             Some(class) => self.b.const32(class as u32),
             None => self.b.and(found, 3),
         };
-        let is_found = self.b.and(is_found, has_level);
+        Found { exists: self.b.and(is_found, has_level), class, place }
+    }
+
+    /// SPIR-V types an image by its numeric class, so there is a branch for each.
+    fn with_found_view(&mut self, subject: &Subject, view: View, found: Found, work: Work<'_, Self>) -> Texel {
         let format = match view.role {
             ViewRole::Atomic32 => 98,
             ViewRole::Atomic64 => 110,
             _ => 0,
         };
         NumericClass::ALL.into_iter().fold(ZEROS, |result, own| {
-            let (is_own, view) = (self.b.eq(class, own as u32), View { class: own, ..view });
-            let runs = self.b.and(is_found, is_own);
+            let (is_own, view) = (self.b.eq(found.class, own as u32), View { class: own, ..view });
+            let runs = self.b.and(found.exists, is_own);
             self.branch(runs, |lowering, runs| {
                 if !runs {
                     return result;
                 }
-                let handle = lowering.handle(Resource::Images(view), view, format, place);
+                let handle = lowering.handle(Resource::Images(view), view, format, found.place);
                 work(lowering, handle, subject.mask)
             })
         })

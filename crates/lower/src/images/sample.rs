@@ -7,8 +7,8 @@ use wavelift_ir::{Op, Value};
 use wavelift_isa::descriptor::{ImageType, SamplerDescriptor};
 use wavelift_isa::format::NumericClass;
 
-use super::{Detail, Handle, ImageCall, Subject, Texel, ZEROS};
-use crate::resources::{DescriptorType, Resource, SamplerUse, ViewRole, Wanted};
+use super::{Detail, Found, Handle, ImageCall, Subject, Texel, ZEROS};
+use crate::resources::{DescriptorType, Resource, SamplerUse, View, ViewRole, Wanted};
 use crate::{Feature, Lowering};
 
 const ONE: u32 = 1f32.to_bits();
@@ -43,47 +43,69 @@ impl Lowering<'_> {
             _ if access.has(ImageAccess::GRADIENTS) => Detail::Gradients,
             _ => Detail::Level,
         };
-        self.with_view(subject, view, Value::ZERO, &mut |lowering, mut handle, mask| {
+        let image = subject.known.is_none().then(|| self.find_view(subject, view, Value::ZERO));
+        let (exists, sampler) = match slot {
+            Some(_) => (image.map_or(Value::TRUE, |image| image.exists), Value::ZERO),
+            None => self.find_sampler(subject, view, image, operands.sampler),
+        };
+        let work = &mut |lowering: &mut Self, mut handle: Handle, mask| {
             let uses = SamplerUse { compare: host_compares, integer: handle.view.class != NumericClass::Float };
-            let (resource, found) = match slot {
-                Some(slot) => (Resource::Sampler(slot, uses), lowering.b.const32(4)),
-                None => {
-                    let (tag, words) = (
-                        lowering.b.const32(Wanted::sampler_tag(uses)),
-                        from_fn(|i| [operands.sampler, ZEROS][i / 4][i % 4]),
-                    );
-                    (Resource::Samplers, lowering.find_descriptor(mask, tag, &words))
-                }
-            };
+            let resource = slot.map_or(Resource::Samplers, |slot| Resource::Sampler(slot, uses));
             (handle.call.sampler, handle.call.detail) =
                 (lowering.program.bindings.bind(resource, DescriptorType::Sampler), detail);
-            let (is_found, sampler) = (lowering.b.ne(found, 0), lowering.place_of(found));
-            lowering.branch(is_found, |lowering, is_found| {
-                if !is_found {
-                    return ZEROS;
-                }
-                let offsets = [0, 8, 16].map(|first| lowering.b.op3(Op::FieldS, operands.offsets, first, 6));
-                let mut lookup =
-                    Lookup { handle, sampler, kind: subject.kind, operands: Sampling { mask, ..operands }, offsets };
-                lookup.offsets[subject.kind.axes()..].fill(Value::ZERO);
-                lowering.normalise(&mut lookup, access, settings);
-                let texel = lowering.look_up(subject, lookup);
-                if !compares {
-                    return texel;
-                }
-                let passed = if host_compares {
-                    texel
-                } else {
-                    texel.map(|word| lowering.compare(settings, operands.reference, word))
-                };
-                let one = lowering.b.const32(ONE);
-                if access.has(ImageAccess::GATHER) {
-                    passed
-                } else {
-                    lowering.apply_selects(subject.selects, [passed[0]; 4], one)
-                }
-            })
-        })
+            let offsets = [0, 8, 16].map(|first| lowering.b.op3(Op::FieldS, operands.offsets, first, 6));
+            let mut lookup =
+                Lookup { handle, sampler, kind: subject.kind, operands: Sampling { mask, ..operands }, offsets };
+            lookup.offsets[subject.kind.axes()..].fill(Value::ZERO);
+            lowering.normalise(&mut lookup, access, settings);
+            let texel = lowering.look_up(subject, lookup);
+            if !compares {
+                return texel;
+            }
+            let passed = if host_compares {
+                texel
+            } else {
+                texel.map(|word| lowering.compare(settings, operands.reference, word))
+            };
+            let one = lowering.b.const32(ONE);
+            if access.has(ImageAccess::GATHER) {
+                passed
+            } else {
+                lowering.apply_selects(subject.selects, [passed[0]; 4], one)
+            }
+        };
+        match image {
+            Some(image) => self.with_found_view(subject, view, Found { exists, ..image }, work),
+            None => {
+                self.branch(
+                    exists,
+                    |lowering, exists| {
+                        if exists { lowering.with_view(subject, view, Value::ZERO, work) } else { ZEROS }
+                    },
+                )
+            }
+        }
+    }
+
+    /// Whether the descriptor table has both the image and the sampler `words` for it, and that sampler's place.
+    fn find_sampler(
+        &mut self,
+        subject: &Subject,
+        view: View,
+        image: Option<Found>,
+        words: [Value; 4],
+    ) -> (Value, Value) {
+        let (has_image, class) = match image {
+            Some(Found { exists, class, .. }) => (exists, class),
+            None => (Value::TRUE, self.b.const32(view.class as u32)),
+        };
+        let compare = view.role == ViewRole::Compared;
+        let [float, integer] = [false, true].map(|integer| Wanted::sampler_tag(SamplerUse { compare, integer }));
+        let is_float = self.b.eq(class, NumericClass::Float as u32);
+        let (tag, report) = (self.b.select(is_float, float, integer), self.b.and(subject.mask, has_image));
+        let found = self.find_descriptor(report, tag, &from_fn(|index| [words, ZEROS][index / 4][index % 4]));
+        let has_sampler = self.b.ne(found, 0);
+        (self.b.and(has_image, has_sampler), self.place_of(found))
     }
 
     /// Compares after filtering, for an image that Vulkan cannot compare with.
@@ -113,12 +135,18 @@ impl Lowering<'_> {
         if counts_texels == Value::FALSE || lookup.kind == ImageType::Cube {
             return;
         }
-        let (extent, operands) = (self.extent_at(lookup, Value::ZERO), &mut lookup.operands);
-        for axis in 0..lookup.kind.axes() {
-            // A little too much, so that rounding never takes a whole number back into the texel before.
-            let inverse = self.b.op1(Op::Rcp, extent[axis]);
-            let inverse = self.b.fmul(inverse, ONE + 4);
-            let scale = self.b.select(counts_texels, inverse, ONE);
+        let scales = self.branch(counts_texels, |lowering, counts_texels| {
+            if !counts_texels {
+                return [lowering.b.const32(ONE); 3];
+            }
+            lowering.extent_at(lookup, Value::ZERO).map(|size| {
+                // A little too much, so that rounding never takes a whole number back into the texel before.
+                let inverse = lowering.b.op1(Op::Rcp, size);
+                lowering.b.fmul(inverse, ONE + 4)
+            })
+        });
+        let operands = &mut lookup.operands;
+        for (axis, scale) in scales.into_iter().enumerate().take(lookup.kind.axes()) {
             let [along_x, along_y] = &mut operands.gradients;
             for vector in [&mut operands.coordinates, along_x, along_y] {
                 vector[axis] = self.b.fmul(vector[axis], scale);

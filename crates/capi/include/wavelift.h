@@ -384,7 +384,7 @@ const char *wavelift_error_message(const struct WaveliftError *error);
 // Frees an error.
 void wavelift_error_free(struct WaveliftError *error);
 
-// A desktop GPU of Vulkan 1.2 with this subgroup size.
+// A desktop GPU with this subgroup size, Vulkan 1.2 and the extensions of current drivers.
 struct WaveliftHost *wavelift_host_new(uint32_t subgroup_size);
 
 // All that a device supports with its extensions. Clear each feature that it was created without.

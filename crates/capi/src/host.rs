@@ -36,7 +36,7 @@ pub struct WaveliftVulkan {
 
 unsafe impl Growing for WaveliftVulkan {}
 
-/// A desktop GPU of Vulkan 1.2 with this subgroup size.
+/// A desktop GPU with this subgroup size, Vulkan 1.2 and the extensions of current drivers.
 #[unsafe(no_mangle)]
 pub extern "C" fn wavelift_host_new(subgroup_size: u32) -> Box<WaveliftHost> {
     Box::new(WaveliftHost(Host { subgroup_size, ..Host::default() }))

@@ -155,7 +155,9 @@ impl Planner<'_> {
         locksteps.iter().try_for_each(|&access| self.reach_together(access))?;
         let coarse = self.keep_quads_together();
         if coarse || !locksteps.is_empty() {
+            let alone = self.columns.paths.clone();
             self.find_paths();
+            self.release_idle_lanes(&alone)?;
         }
         self.check_first_lanes()?;
         self.specialise();

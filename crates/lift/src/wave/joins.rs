@@ -357,6 +357,10 @@ impl Wave<'_> {
                 assumes = Assumptions::Nothing;
             } else if !occupied && self.joins.witness_uses != join.witness_uses {
                 assumes = assumes.min(Assumptions::StaysWithinEntry);
+            } else if !occupied && assumes == Assumptions::AlsoOccupied {
+                // Nothing has relied on it yet, and nothing must where its edges lead.
+                let inside = self.joins.edges.iter_mut().rev().take_while(|edge| edge.at > start);
+                inside.for_each(|edge| edge.witness = join.witness);
             }
         }
         let masks: SmallVec<Value, 4> = twins.iter().copied().filter(|&twin| self.b[twin].ty == Ty::Bool).collect();

@@ -1,15 +1,16 @@
 //! Coarser branches where lanes that could run alone must still arrive together.
 //!
 //! The proof shows that an idle lane may go either way. So a branch before a derivative is taken by the whole quad,
-//! and one before a barrier is always taken.
+//! and one before a barrier is always taken. The idle lanes that this lets in must then get out of each loop.
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wavelift_ir::{ConstructId, Op, Traits, Value};
 
 use super::outline::{Grain, rank};
 use super::{Planner, Proof, require};
-use crate::StageKind;
+use crate::{Set, StageKind};
 
 /// How often new quad branches may make others so, before all are.
 const ROUNDS: u32 = 8;
@@ -45,6 +46,64 @@ impl Planner<'_> {
             matches!(self.func[at].op, Op::Break | Op::Continue | Op::Return)
                 && self.edge_rank(at).is_some_and(|rank| rank < outside)
         })
+    }
+
+    /// Sees that no loop traps the lanes that coarser branches let in. `alone` is what the paths were without those.
+    pub(super) fn release_idle_lanes(&mut self, alone: &[Set]) -> Proof {
+        const REASON: &str = "begins a loop that a lane with nothing to do might never leave";
+        for id in 0..self.columns.regions.len() as ConstructId {
+            let (start, first) = (self.func.constructs[id as usize].start, self.columns.regions[id as usize].first);
+            if self.func[start].op != Op::Loop {
+                continue;
+            }
+            let idle = self.masks.without(self.columns.paths[first], alone[first]);
+            if idle == Set::NONE || self.turns_away(id, idle) || !self.is_steered_by_lanes(id) {
+                continue;
+            }
+            require(self.launch.stage == StageKind::Pixel, start, REASON)?;
+            // A quad that takes every branch together is a wave, and has a lane wherever the guest's would.
+            self.columns.regions.iter_mut().for_each(|region| region.grain = Grain::Quad);
+            self.find_paths();
+            break;
+        }
+        Ok(())
+    }
+
+    /// Whether the `idle` lanes leave loop `id` in its first iteration, by an exit for an empty mask.
+    fn turns_away(&mut self, id: ConstructId, idle: Set) -> bool {
+        let construct = self.func.constructs[id as usize];
+        let repeat = self.columns.edges[self.edges_to(id, true)].iter().copied().min().unwrap_or(construct.end);
+        let before = self.func.constructs.partition_point(|other| other.start < repeat) as ConstructId;
+        self.fuel = self.fuel.saturating_sub((before - id) as usize / 8);
+        self.fuel > 0
+            && (id + 1..before).any(|inner| {
+                let way = self.way_out(inner).filter(|_| self.func.constructs[inner as usize].parent == Some(id));
+                let leaves = way.is_some_and(|way| way.when_empty && self.edge_rank(way.edge) <= Some(rank(&construct)));
+                self.test_of(inner).filter(|_| leaves).is_some_and(|(any, _)| {
+                    let staying = self.set(self.func[any].args[0]);
+                    self.masks.disjoint(staying, idle)
+                })
+            })
+    }
+
+    /// Whether a branch that each lane takes for itself holds an edge that leaves or repeats loop `id`.
+    fn is_steered_by_lanes(&mut self, id: ConstructId) -> bool {
+        let (region, own) = (self.columns.regions[id as usize], rank(&self.func.constructs[id as usize]) + 1);
+        self.fuel = self.fuel.saturating_sub((region.last - region.first) / 8);
+        let mut tests: SmallVec<ConstructId, 16> = SmallVec::new();
+        self.fuel == 0
+            || self.columns.events[region.first..region.last].iter().any(|&at| {
+                let (op, inner) = (self.func[at].op, self.func[at].imm());
+                match op {
+                    Op::If if self.test_of(inner).is_some() && self.columns.regions[inner as usize].grain == Grain::Lane => {
+                        tests.push(inner);
+                    }
+                    Op::End => _ = tests.pop_if(|open| *open == inner),
+                    Op::Break | Op::Continue | Op::Return => return !tests.is_empty() && self.edge_rank(at) <= Some(own),
+                    _ => {}
+                }
+                false
+            })
     }
 
     /// The code whose lanes the `If` on `Any` decides.

@@ -205,3 +205,36 @@ fn options_reorder_targets_move_depth_and_apply_the_viewport() {
     has_pixels(&targets, "options", |x, y| [y, x / 2.0]);
     assert_eq!(targets.depth.unwrap()[0], 0.75);
 }
+
+#[test]
+fn a_quad_that_enters_an_arm_together_gets_out_of_its_loop() {
+    // The loop ends only when an active lane breaks, and the derivative takes the idle ones of a quad into the arm.
+    let pixel = format!(
+        "s_mov_b64 s[10:11], exec\ns_wqm_b64 exec, exec\n{PLACE}
+        v_mul_f32 v6, v4, v4
+        v_mov_b32 v8, 0
+        v_cmpx_gt_f32 1.0, v4
+        s_cbranch_execz done
+        s_mov_b64 s[12:13], exec
+    top:
+        v_add_f32 v8, 1.0, v8
+        v_cmp_gt_f32 vcc, v8, v5
+        s_and_saveexec_b64 s[14:15], vcc
+        s_cbranch_execz stay
+        s_andn2_b64 s[14:15], s[14:15], exec
+        s_cbranch_scc0 out
+    stay:
+        s_mov_b64 exec, s[14:15]
+        s_branch top
+    out:
+        s_wqm_b64 exec, s[12:13]
+        v_mov_b32_dpp v7, v6 quad_perm:[0,0,2,2]
+        v_sub_f32_dpp v7, v6, v7 quad_perm:[1,1,3,3]
+        s_mov_b64 exec, s[12:13]
+        v_mov_b32 v4, v7
+        v_mov_b32 v5, v8
+    done:
+        s_mov_b64 exec, s[10:11]\n{SHOW}"
+    );
+    renders(drawing().assemble(&vertex(), &pixel), |x, y| if x < 1.0 { [2.0, y + 0.5] } else { [x, y] });
+}

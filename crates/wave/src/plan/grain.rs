@@ -78,7 +78,8 @@ impl Planner<'_> {
         self.fuel > 0
             && (id + 1..before).any(|inner| {
                 let way = self.way_out(inner).filter(|_| self.func.constructs[inner as usize].parent == Some(id));
-                let leaves = way.is_some_and(|way| way.when_empty && self.edge_rank(way.edge) <= Some(rank(&construct)));
+                let leaves =
+                    way.is_some_and(|way| way.when_empty && self.edge_rank(way.edge) <= Some(rank(&construct)));
                 self.test_of(inner).filter(|_| leaves).is_some_and(|(any, _)| {
                     let staying = self.set(self.func[any].args[0]);
                     self.masks.disjoint(staying, idle)
@@ -95,11 +96,16 @@ impl Planner<'_> {
             || self.columns.events[region.first..region.last].iter().any(|&at| {
                 let (op, inner) = (self.func[at].op, self.func[at].imm());
                 match op {
-                    Op::If if self.test_of(inner).is_some() && self.columns.regions[inner as usize].grain == Grain::Lane => {
+                    Op::If
+                        if self.test_of(inner).is_some()
+                            && self.columns.regions[inner as usize].grain == Grain::Lane =>
+                    {
                         tests.push(inner);
                     }
                     Op::End => _ = tests.pop_if(|open| *open == inner),
-                    Op::Break | Op::Continue | Op::Return => return !tests.is_empty() && self.edge_rank(at) <= Some(own),
+                    Op::Break | Op::Continue | Op::Return => {
+                        return !tests.is_empty() && self.edge_rank(at) <= Some(own);
+                    }
                     _ => {}
                 }
                 false

@@ -165,10 +165,12 @@ impl Writer<'_> {
     }
 
     pub fn barrier(&mut self, op: Op) {
-        let mut semantics =
-            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
-        let is_compute = matches!(self.state.stage, Stage::Compute(_));
+        let (mut semantics, is_compute) =
+            (MemorySemantics::ACQUIRE_RELEASE, matches!(self.state.stage, Stage::Compute(_)));
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, is_compute);
+        // Naming buffers and images is slow, and orders only coherent ones. Vulkan wants some memory to be named.
+        let orders_all = self.program.storage.is_coherent || !is_compute;
+        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders_all);
         // Outside compute, a workgroup is one wave.
         let scope = if op == Op::Barrier && is_compute { Scope::Workgroup } else { Scope::Subgroup };
         if scope == Scope::Subgroup {

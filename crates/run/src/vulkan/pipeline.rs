@@ -261,6 +261,8 @@ impl ComputePipeline<'_> {
         for (count, limit) in groups.into_iter().zip(device.limits().max_compute_work_group_count) {
             within("the number of workgroups on an axis", count, limit)?;
         }
+        // Lavapipe counts them in 32 bits, and would skip work.
+        within("the number of workgroups", (u64::from(x) * u64::from(y)).saturating_mul(z.into()), u32::MAX)?;
         device.timed(|commands| {
             self.arguments.bind(commands, vk::PipelineBindPoint::COMPUTE, self.handle.raw);
             unsafe { device.raw.cmd_dispatch(commands, x, y, z) };

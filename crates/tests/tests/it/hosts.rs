@@ -78,6 +78,13 @@ fn a_buffer_that_passes_data_at_a_barrier_is_coherent() {
         );
         let Some(text) = text_of(compute(&text), &Host::default()) else { return };
         assert_eq!(text.contains("Coherent"), is_coherent);
+        // Acquire and release of workgroup memory, and of buffers and images too.
+        assert!(
+            text.contains(&format!(
+                "OpControlBarrier %uint_2 %uint_2 %uint_{}",
+                if is_coherent { 0x948 } else { 0x108 }
+            ))
+        );
     }
 }
 

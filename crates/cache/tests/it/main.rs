@@ -28,6 +28,7 @@ impl Case {
         // The host that the stored file of format 1 was made for.
         let mut host = Host::default();
         host.features.set(wavelift::Feature::FloatControls2, false);
+        host.features.set(wavelift::Feature::SubgroupFragment, false);
         Self { entry: 0x1_0000, data: 0x8_0000, format: 22, constant: 7, addend, host }
     }
 

@@ -82,7 +82,8 @@ ops! {
     Copy(1) PLAIN;
     /// Word `imm` of a `Tuple`.
     Extract(1) PURE;
-    /// Its operands as a `Tuple`, which [`Builder::extract`](crate::Builder::extract) sees through. Lowering uses it, and emits none.
+    /// Its operands as a `Tuple`, which [`Builder::extract`](crate::Builder::extract) sees through.
+    /// Lowering uses it, and emits none.
     Words(LIST) PURE;
 
     // Launch state.

@@ -1,7 +1,7 @@
 //! Sets of lanes as reduced, ordered binary decision diagrams (Bryant, 1986) over opaque conditions, the *atoms*.
 //!
 //! Equal sets are the same [`Set`], so EXEC arithmetic cancels however a compiler spells it. The newest atom is at the
-//! top, which makes narrowing by a fresh comparison one step. Each operation has a fixed amount of fuel and gives
+//! top, which makes narrowing by a fresh comparison one step. Each operation has a limited amount of fuel and gives
 //! `None` when that runs out, so time and recursion stay bounded whatever the guest does.
 
 use wavelift_ir::Numbering;

@@ -111,8 +111,10 @@ impl Graph {
         self.starts.resize(code.insts.len() + 1, 0);
         code.labels.iter().for_each(|&index| self.starts[index as usize] = 1);
         self.add(0, Exit::Jump, &[]);
-        for index in (0..code.insts.len()).take_while(|_| gather_barriers) {
-            self.starts[index + 1] |= BlockId::from(code.insts[index].op == Opcode::s_barrier);
+        if gather_barriers {
+            for (inst, next) in code.insts.iter().zip(&mut self.starts[1..]) {
+                *next |= BlockId::from(inst.op == Opcode::s_barrier);
+            }
         }
         let mut first = 0;
         while first < code.insts.len() {

@@ -48,7 +48,7 @@ impl Bound {
 
 /// The bound of every value.
 pub(super) fn find(func: &Func, state: &ShaderState) -> Vec<Bound> {
-    let (mut bounds, mut open) = (vec![Bound::ANY; func.insts.len()], vec![0; func.insts.len() + 1]);
+    let (mut bounds, mut open) = (vec![Bound::ANY; func.insts.len()], vec![0; func.insts.len()]);
     // Most values are known from their bits alone. The others are listed, with no branch to mispredict.
     let mut count = 0;
     for (at, ((inst, note), bound)) in func.insts.iter().zip(&func.notes).zip(&mut bounds).enumerate() {

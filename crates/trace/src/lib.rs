@@ -23,6 +23,7 @@ mod decode;
 mod edit;
 mod error;
 mod flatten;
+mod inputs;
 mod instrument;
 pub mod map;
 mod mirror;

@@ -6,6 +6,7 @@ use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use crate::edit::{Editor, Wrapper};
 use crate::error::{Error, Result};
 use crate::flatten::flatten;
+use crate::inputs::Reach;
 use crate::map::Type;
 use crate::module::{Entry, Module, host_order, text};
 use crate::types::Types;
@@ -42,7 +43,7 @@ pub struct Mirror {
 pub fn mirror_inputs(words: &[u32]) -> Result<Mirrored> {
     let words = host_order(words)?;
     let module = Module::parse(&words)?;
-    let types = Types::new(&module)?;
+    let (types, reach) = (Types::new(&module)?, Reach::new(&module));
     let mut editor = Editor::new(&module)?;
     editor.code.extend_from_slice(&words[module.globals.end..]);
     let (mut outputs, mut wrappers) = (Vec::new(), Vec::new());
@@ -54,7 +55,7 @@ pub fn mirror_inputs(words: &[u32]) -> Result<Mirrored> {
         let mut copier = Copier { types: &types, entry, location, outputs: &mut outputs, interface: Vec::new() };
         let function = editor.id();
         editor.function(function, None, |editor, _| {
-            for (input, ty) in module.interface(entry, StorageClass::Input) {
+            for (input, ty) in reach.inputs(&module, entry) {
                 let name = module.name((input, None)).or_else(|| module.builtin_name((input, None)));
                 let name = name.unwrap_or_else(|| format!("%{input}"));
                 if !types.get(ty).whole {

@@ -8,6 +8,7 @@ use crate::buffer::Field;
 use crate::edit::{Editor, Wrapper};
 use crate::error::Result;
 use crate::flatten::{as_uint, flatten};
+use crate::inputs::Reach;
 use crate::map::{Kind, Site, Type};
 use crate::module::Entry;
 use crate::types::Types;
@@ -30,6 +31,7 @@ pub(super) fn wrap(
     editor: &mut Editor,
     recorder: &mut Recorder,
     entry: &Entry,
+    reach: &Reach,
     plain: Option<&Plain>,
     fingerprint: u32,
 ) -> Result<Wrapper> {
@@ -51,7 +53,7 @@ pub(super) fn wrap(
             editor.emit(Op::Store, &[picked, claimed]);
             let fingerprint = editor.constant(fingerprint);
             editor.when(claimed, |editor| buffer.store(editor, Field::Fingerprint, fingerprint));
-            inputs.record(editor, recorder)
+            inputs.record(editor, recorder, reach)
         })?;
 
         let traced = match (plain, entry.model) {
@@ -107,8 +109,8 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn record(&self, editor: &mut Editor, recorder: &mut Recorder) -> Result<()> {
-        for &(id, ty) in &self.variables {
+    fn record(&self, editor: &mut Editor, recorder: &mut Recorder, reach: &Reach) -> Result<()> {
+        for (id, ty) in reach.inputs(editor.module, self.entry) {
             // It is false wherever anything is recorded, and reading it can need volatile semantics.
             let is_helper_flag = editor.module.builtins.get(&(id, None)) == Some(&(BuiltIn::HelperInvocation as u32));
             if self.types.get(ty).words != 0 && !is_helper_flag {

@@ -16,6 +16,7 @@ use spirv::Op;
 
 use crate::edit::Editor;
 use crate::error::{Error, Result};
+use crate::inputs::Reach;
 use crate::map::{Access, Map, Site};
 use crate::module::{Module, host_order, text};
 use crate::types::Types;
@@ -59,7 +60,8 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented> {
     let plain = plain::copy_functions(&mut editor);
     let fingerprint =
         words.iter().fold(u32::from(results), |hash, word| (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9));
-    let wrap = |entry| entry::wrap(&mut editor, &mut recorder, entry, plain.as_ref(), fingerprint);
+    let reach = Reach::new(&module);
+    let wrap = |entry| entry::wrap(&mut editor, &mut recorder, entry, &reach, plain.as_ref(), fingerprint);
     let wrappers = module.entries.iter().map(wrap).collect::<Result<Vec<_>>>()?;
     let records = recorder.finish(&mut editor)?;
     let mut map = Map { fingerprint, set, binding, records, ..Map::default() };

@@ -43,6 +43,17 @@ fn own_shaders() {
 }
 
 #[test]
+fn a_built_in_is_read_only_in_a_stage_that_reads_it() {
+    if !available() {
+        return;
+    }
+    let words = compile("foreign.spvasm", &[]);
+    assert_eq!(check_transforms(&words), Ok(()));
+    let outputs = mirror_inputs(&words).unwrap().outputs;
+    assert_eq!(outputs.iter().map(|one| (&*one.entry, &*one.input)).collect::<Vec<_>>(), [("fragment", "FragCoord")]);
+}
+
+#[test]
 fn every_instruction_stays_in_order_with_its_ids() {
     if !available() {
         return;

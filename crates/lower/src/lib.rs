@@ -192,11 +192,6 @@ impl Lowering<'_> {
             // Only a shader that reads what other workgroups write can tell.
             Op::Fence if !self.resources.communicates => {}
             Op::Fence => _ = self.b.add_inst(*inst),
-            _ if self.geometry.is_whole() && inst.op.is(Traits::ALU) => self.arithmetic(value, inst),
-            Op::Extract if self.geometry.is_whole() => {
-                let word = self.b.extract(self.single(inst.args[0]), inst.imm());
-                self.set(value, word);
-            }
             _ if self.across_lanes(value, inst) => self.check_size()?,
             _ => self.each_slice(value, inst)?,
         }

@@ -1,5 +1,9 @@
 //! The sections of a module under construction. It knows SPIR-V, and nothing of the IR.
 
+use std::hash::Hasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, MemoryModel,
@@ -132,9 +136,8 @@ pub struct Module {
     prologue: Vec<u32>,
     functions: Vec<u32>,
     types: Types,
-    /// Types and constants by their contents, with linear probing: the hash, and 1 + the offset in `globals`.
-    shared: Vec<(u32, u32)>,
-    shared_count: usize,
+    /// Types and constants by their contents: the hash, and the offset in `globals`.
+    shared: HashTable<(u64, usize)>,
     /// The smallest 32-bit integer constants, which are asked for most; 0 for one that is not declared.
     small: [Id; 32],
     /// Whether an instruction of `GLSL.std.450` has been written.
@@ -165,7 +168,6 @@ impl Module {
             functions,
             types,
             shared,
-            shared_count,
             small,
             uses_glsl,
             builtins,
@@ -175,13 +177,14 @@ impl Module {
             section.clear();
         }
         (*block, *bound, *features, *decorates_floats) = (ENTRY, ENTRY + 1, Features::default(), true);
-        (*types, *shared_count) = (Types::default(), 0);
+        *types = Types::default();
         (*cannot_join, *uses_glsl, *small) = (false, false, [0; _]);
         capabilities.clear();
         capabilities.push(Capability::Shader);
         extensions.clear();
         shared.clear();
-        shared.resize(256, (0, 0));
+        // Clearing takes time for each entry that there is room for.
+        shared.shrink_to(512, |known| known.0);
         builtins.clear();
         helpers.clear();
     }
@@ -309,44 +312,22 @@ impl Module {
     /// The one global instruction with these contents. `ty` is 0 if it declares a type.
     #[inline]
     fn share(&mut self, op: S, ty: Id, operands: &[u32]) -> Id {
-        let mix = |hash: u32, &word: &u32| (hash.rotate_left(13) ^ word).wrapping_mul(0x9e37_79b1);
-        let hash = mix(operands.iter().fold(op as u32 | ty << 16, mix), &0).swap_bytes();
-        let id_at = 1 + usize::from(ty != 0);
+        let mut hasher = FxHasher::default();
+        hasher.write_u32(op as u32 | ty << 16);
+        operands.iter().for_each(|&word| hasher.write_u32(word));
+        let (hash, id_at) = (hasher.finish(), 1 + usize::from(ty != 0));
         let first = ((id_at + 1 + operands.len()) as u32) << 16 | op as u32;
-        let wrap = self.shared.len() - 1;
-        let mut slot = hash as usize & wrap;
-        while let (known, offset @ 1..) = self.shared[slot] {
-            let words = &self.globals[offset as usize - 1..];
-            if known == hash
-                && words[0] == first
+        let is_it = |&(_, offset): &(u64, usize)| {
+            let words = &self.globals[offset..];
+            words[0] == first
                 && (ty == 0 || words[1] == ty)
                 && words[id_at + 1..].iter().zip(operands).all(|(a, b)| a == b)
-            {
-                return words[id_at];
-            }
-            slot = (slot + 1) & wrap;
+        };
+        if let Some(&(_, offset)) = self.shared.find(hash, is_it) {
+            return self.globals[offset + id_at];
         }
-        self.shared[slot] = (hash, self.globals.len() as u32 + 1);
-        self.shared_count += 1;
-        if self.shared_count * 2 > wrap {
-            self.grow();
-        }
+        self.shared.insert_unique(hash, (hash, self.globals.len()), |known| known.0);
         if ty == 0 { self.unique_type(op, operands) } else { self.unique_global(op, ty, operands) }
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let (old, wrap) = (self.shared.len(), self.shared.len() * 4 - 1);
-        self.shared.resize(old + wrap + 1, (0, 0));
-        let (entries, table) = self.shared.split_at_mut(old);
-        for &entry in entries.iter().filter(|entry| entry.1 != 0) {
-            let mut slot = entry.0 as usize & wrap;
-            while table[slot].1 != 0 {
-                slot = (slot + 1) & wrap;
-            }
-            table[slot] = entry;
-        }
-        self.shared.drain(..old);
     }
 
     /// The scalar constant with these bits.

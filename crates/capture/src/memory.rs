@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use wavelift_isa::GuestMemory;
 use wavelift_isa::memory::ADDRESS_MASK;
@@ -13,8 +14,8 @@ pub struct Region {
     pub name: String,
     /// The address of the first byte.
     pub address: u64,
-    /// The contents.
-    pub bytes: Vec<u8>,
+    /// The contents. Clones share them until one is stored to.
+    pub bytes: Arc<Vec<u8>>,
     /// Whether it was stored to.
     pub written: bool,
 }
@@ -22,7 +23,7 @@ pub struct Region {
 impl Region {
     /// A region that has not been written.
     pub fn new(name: impl Into<String>, address: u64, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), address, bytes, written: false }
+        Self { name: name.into(), address, bytes: Arc::new(bytes), written: false }
     }
 
     /// The address after the last byte.
@@ -91,7 +92,7 @@ impl Memory {
             let replaced = self.overlapping(region.address, region.bytes.len() as u64);
             for old in &self.regions[replaced.clone()] {
                 let (inside, outside) = region.overlap(old.address, old.bytes.len());
-                region.bytes[inside].copy_from_slice(&old.bytes[outside]);
+                Arc::make_mut(&mut region.bytes)[inside].copy_from_slice(&old.bytes[outside]);
             }
             self.ends.splice(replaced.clone(), [region.end()]);
             self.regions.splice(replaced, [region]);
@@ -146,7 +147,7 @@ impl Memory {
             let (inside, outside) = region.overlap(address & ADDRESS_MASK, bytes.len());
             mapped += inside.len();
             region.written |= !inside.is_empty();
-            region.bytes[inside].copy_from_slice(&bytes[outside]);
+            Arc::make_mut(&mut region.bytes)[inside].copy_from_slice(&bytes[outside]);
         }
         mapped
     }
@@ -156,8 +157,10 @@ impl Memory {
         let touched = self.overlapping(address, bytes.len() as u64);
         for region in &mut self.regions[touched] {
             let (inside, outside) = region.overlap(address & ADDRESS_MASK, bytes.len());
-            region.written |= region.bytes[inside.clone()] != bytes[outside.clone()];
-            region.bytes[inside].copy_from_slice(&bytes[outside]);
+            if region.bytes[inside.clone()] != bytes[outside.clone()] {
+                region.written = true;
+                Arc::make_mut(&mut region.bytes)[inside].copy_from_slice(&bytes[outside]);
+            }
         }
     }
 

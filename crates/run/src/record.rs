@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::sync::Arc;
 
 use wavelift::{Compiler, Draw, GuestMemory, Host, Options, Resolved};
 use wavelift_capture::{Capture, Memory, Region, Shader, Work};
@@ -30,7 +31,7 @@ pub fn write_capture(guest: &dyn GuestMemory, work: &Work, folder: &Path) -> Res
         guest.read(page.address, &mut words);
         let bytes = words.into_iter().flat_map(u32::to_le_bytes);
         match regions.last_mut() {
-            Some(last) if last.end() == page.address => last.bytes.extend(bytes),
+            Some(last) if last.end() == page.address => Arc::make_mut(&mut last.bytes).extend(bytes),
             _ => regions.push(Region::new(&page.name, page.address, bytes.collect())),
         }
     }

@@ -39,7 +39,7 @@ impl Results {
     }
 }
 
-/// Calls `work` with a validating device, which is kept for later tests. `None` if there is none.
+/// Calls `work` with a validating device, which is kept for later tests unless it hangs. `None` if there is none.
 pub fn with_device<T>(work: impl FnOnce(&Device) -> T) -> Option<T> {
     static IDLE: Mutex<Vec<Device>> = Mutex::new(Vec::new());
     let idle = IDLE.lock().unwrap().pop();
@@ -53,7 +53,9 @@ pub fn with_device<T>(work: impl FnOnce(&Device) -> T) -> Option<T> {
     };
     let device = idle.or_else(|| open().inspect_err(|error| crate::skip(error)).ok())?;
     let result = work(&device);
-    IDLE.lock().unwrap().push(device);
+    if !device.is_hung() {
+        IDLE.lock().unwrap().push(device);
+    }
     Some(result)
 }
 

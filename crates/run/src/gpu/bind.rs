@@ -9,7 +9,7 @@ use wavelift::{DescriptorTable, MissReport, Resource, SamplerUse, View, Wanted};
 use wavelift_capture::Memory;
 use wavelift_isa::memory::GDS_BYTES;
 
-use super::memory::{Changes, Mirror};
+use super::memory::Mirror;
 use super::textures::{Handle, Images, sampler};
 use super::{Compiled, Error};
 use crate::vulkan::{Arguments, Binding, Buffer, Descriptor, Device, vk, within};
@@ -114,10 +114,10 @@ pub fn with_arguments<T>(
         } else if MissReport(&report).lost_branch() {
             return Err(Error::LostBranch);
         }
-        let mut changes = Changes::default();
-        mirror.read_back(memory, &mut changes)?;
-        images.read_back(memory, &mut changes)?;
-        changes.store(memory);
+        let mut results = memory.clone();
+        mirror.read_back(memory, &mut results)?;
+        images.read_back(memory, &mut results)?;
+        *memory = results;
         shaders.iter().for_each(|shader| shader.mark_written(memory));
         return Ok(result);
     }

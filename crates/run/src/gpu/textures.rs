@@ -9,7 +9,7 @@ use wavelift::{DescriptorType, SamplerUse, View, ViewRole, Wanted};
 use wavelift_capture::Memory;
 
 use super::Error;
-use super::memory::Changes;
+use super::memory::merge_changes;
 use crate::texture::linear_layout;
 use crate::vulkan::{self, Descriptor, Device, Image, ImageUse, ImageView, Sampler, vk};
 
@@ -109,12 +109,12 @@ impl<'d> Images<'d> {
         }
     }
 
-    /// Notes what the device changed in its copies of `memory`.
-    pub fn read_back(&self, memory: &Memory, changes: &mut Changes) -> Result<(), Error> {
+    /// Stores in `results` what the device changed in its copies of `original`.
+    pub fn read_back(&self, original: &Memory, results: &mut Memory) -> Result<(), Error> {
         let mut stored: Vec<_> = self.0.iter().filter(|(_, (_, is_stored))| *is_stored).collect();
         stored.sort_by_key(|((layout, ..), _)| (layout.base, layout.format.vk_format, layout.extent));
         stored.into_iter().try_for_each(|((layout, ..), (image, _))| {
-            changes.find(memory, layout.base, &image.read()?);
+            merge_changes(original, layout.base, &image.read()?, results);
             Ok(())
         })
     }

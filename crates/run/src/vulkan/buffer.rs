@@ -17,9 +17,14 @@ impl Device {
     /// A buffer that holds `bytes`. It takes at least one word, since Vulkan has no empty buffer.
     pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer<'_>> {
         let bytes = if bytes.is_empty() { &[0; 4] } else { bytes };
-        let buffer = self.unfilled_buffer(bytes.len() as u64, false)?;
+        let buffer = self.empty_buffer(bytes.len() as u64)?;
         buffer.write(0, bytes)?;
         Ok(buffer)
+    }
+
+    /// A buffer of `size` bytes, more than 0, with undefined contents.
+    pub(crate) fn empty_buffer(&self, size: u64) -> Result<Buffer<'_>> {
+        self.unfilled_buffer(size, false)
     }
 
     fn unfilled_buffer(&self, size: u64, mappable: bool) -> Result<Buffer<'_>> {
@@ -83,8 +88,14 @@ impl Buffer<'_> {
 
     /// The contents.
     pub fn read(&self) -> Result<Vec<u8>> {
-        let (device, region) = (self.handle.device, [vk::BufferCopy::default().size(self.size)]);
-        device.download(self.size, |commands, to| unsafe {
+        self.read_part(0, self.size)
+    }
+
+    /// The `size` bytes at `offset`.
+    pub fn read_part(&self, offset: u64, size: u64) -> Result<Vec<u8>> {
+        self.check_range(offset, size, 1)?;
+        let (device, region) = (self.handle.device, [vk::BufferCopy { src_offset: offset, dst_offset: 0, size }]);
+        device.download(size, |commands, to| unsafe {
             device.raw.cmd_copy_buffer(commands, self.handle.raw, to, &region)
         })
     }

@@ -115,6 +115,11 @@ impl Device {
         name(&self.properties.core)
     }
 
+    /// Whether work has passed its time-out, after which the device runs nothing.
+    pub fn is_hung(&self) -> bool {
+        self.hung.get()
+    }
+
     /// What the device can do with `format`.
     pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
         unsafe { self.instance.raw.get_physical_device_format_properties(self.physical, format) }

@@ -36,7 +36,7 @@ unsafe impl vk::ExtendsDeviceCreateInfo for ShaderFmaFeatures {}
 macro_rules! features {
     (
         core { $($core:ident)* }
-        $($structure:ty $([$extension:expr])? { $($field:ident)* })*
+        $($structure:ty $([$extension:expr $(, else $absent:literal)?])? { $($field:ident)* })*
         ; $($flag:ident [$flag_extension:expr])*
     ) => {
         /// The optional features that are enabled, named as in Vulkan.
@@ -63,6 +63,9 @@ macro_rules! features {
                         let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut supported);
                         unsafe { instance.get_physical_device_features2(physical, &mut query) };
                         $(features.$field = supported.$field != 0;)*
+                    } else {
+                        let absent = false $($(|| $absent)?)?;
+                        $(features.$field = absent;)*
                     }
                 )*
                 features
@@ -171,7 +174,8 @@ features! {
     }
     vk::PhysicalDeviceShaderClockFeaturesKHR [khr::shader_clock::NAME] { shader_subgroup_clock shader_device_clock }
     vk::PhysicalDeviceNonSeamlessCubeMapFeaturesEXT [ext::non_seamless_cube_map::NAME] { non_seamless_cube_map }
-    vk::PhysicalDevicePortabilitySubsetFeaturesKHR [khr::portability_subset::NAME] {
+    // Only a device with this extension can lack these.
+    vk::PhysicalDevicePortabilitySubsetFeaturesKHR [khr::portability_subset::NAME, else true] {
         image_view_format_reinterpretation image_view_format_swizzle multisample_array_image
         mutable_comparison_samplers sampler_mip_lod_bias shader_sample_rate_interpolation_functions
     }

@@ -70,6 +70,7 @@ impl Device {
         let mut flags = Flags::empty();
         if info.samples > 1 {
             require(self.features.shader_storage_image_multisample, "shaderStorageImageMultisample")?;
+            require(info.layers == 1 || self.features.multisample_array_image, "multisampleArrayImage")?;
             usage |= vk::ImageUsageFlags::STORAGE;
         } else if info.image_type == 1 && width == height && info.layers >= 6 {
             flags |= Flags::CUBE_COMPATIBLE;
@@ -135,6 +136,12 @@ impl Image<'_> {
         let (format, _) = host_format(view.format, uses.depth);
         self.check_view(view, format, uses)?;
         let components = if uses.usage == vk::ImageUsageFlags::SAMPLED { view.components } else { [0; 4] };
+        let device = self.handle.device;
+        // A component is in its own place as `IDENTITY`, or by name from `R`, which is 3.
+        let is_identity = components.into_iter().zip(3..).all(|(swizzle, own)| swizzle == 0 || swizzle == own);
+        require(is_identity || device.features.image_view_format_swizzle, "imageViewFormatSwizzle")?;
+        let has_format = format == self.format || device.features.image_view_format_reinterpretation;
+        require(has_format, "imageViewFormatReinterpretation")?;
         let [r, g, b, a] = components.map(|swizzle| vk::ComponentSwizzle::from_raw(swizzle as i32));
         let mut usage = vk::ImageViewUsageCreateInfo::default().usage(uses.usage);
         let info = vk::ImageViewCreateInfo::default()
@@ -144,7 +151,6 @@ impl Image<'_> {
             .components(vk::ComponentMapping { r, g, b, a })
             .subresource_range(self.range([view.base_level, view.level_count], [view.base_layer, view.layer_count]))
             .push_next(&mut usage);
-        let device = self.handle.device;
         let made = unsafe { device.raw.create_image_view(&info, None) };
         device.own("vkCreateImageView", made, ash::Device::destroy_image_view).map(ImageView)
     }

@@ -16,6 +16,8 @@ impl Device {
         let modes = info.address_modes.map(|mode| vk::SamplerAddressMode::from_raw(mode as i32));
         let mirrors_once = modes.contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE);
         require(!mirrors_once || self.features.sampler_mirror_clamp_to_edge, "samplerMirrorClampToEdge")?;
+        require(!uses.compare || self.features.mutable_comparison_samplers, "mutableComparisonSamplers")?;
+        require(info.lod_bias == 0.0 || self.features.sampler_mip_lod_bias, "samplerMipLodBias")?;
         let mut create = vk::SamplerCreateInfo::default()
             .mag_filter(vk::Filter::from_raw(linear(info.mag_filter)))
             .min_filter(vk::Filter::from_raw(linear(info.min_filter)))

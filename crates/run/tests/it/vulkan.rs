@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use wavelift_capture::{Draw, Memory, Region, Targets};
+use wavelift_isa::descriptor::vulkan::{ImageInfo, SamplerInfo};
 use wavelift_isa::descriptor::{ImageDescriptor, ImageType, SamplerDescriptor};
 use wavelift_isa::format::{Format, NumericClass, Packing};
 use wavelift_run::raster::{Triangle, Vertex};
@@ -151,6 +152,26 @@ fn images_come_back_as_they_went() {
     }
     let huge = ImageDescriptor::linear(0, Format(77), ImageType::D3, [16384, 16384, 8192], 1);
     assert!(matches!(device.image(huge, ImageUse::SAMPLED), Err(Error::Limit { .. })));
+}
+
+#[test]
+fn what_a_portability_subset_lacks_is_named() {
+    let Some(mut device) = open() else { return };
+    let descriptor = ImageDescriptor::linear(0x100, Format(56), ImageType::D2, [2, 2, 1], 1);
+    let problems = |device: &Device| {
+        let image = device.image(descriptor, ImageUse::SAMPLED).unwrap();
+        let swizzled = ImageInfo { components: [5, 4, 3, 6], ..image.info() };
+        let biased = SamplerInfo { lod_bias: 1.0, ..SamplerDescriptor([0; 4]).to_vulkan() };
+        let results =
+            [image.view(&swizzled, ImageUse::SAMPLED).err(), device.sampler(&biased, SamplerUse::default()).err()];
+        results.into_iter().flatten().map(|error| error.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(problems(&device), [""; 0]);
+    (device.features.image_view_format_swizzle, device.features.sampler_mip_lod_bias) = (false, false);
+    assert_eq!(
+        problems(&device),
+        ["the Vulkan device lacks imageViewFormatSwizzle", "the Vulkan device lacks samplerMipLodBias"]
+    );
 }
 
 #[test]

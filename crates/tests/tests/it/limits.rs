@@ -1,11 +1,11 @@
-//! Large shaders, and what a draw allocates.
+//! Large shaders and captures, and what a draw allocates.
 
 use wavelift::descriptor::{ImageDescriptor, ImageType};
 use wavelift::format::Format;
 use wavelift::{Compiler, Draw, Host, Resolved, WaveSize};
-use wavelift_capture::Capture;
+use wavelift_capture::{Capture, Region};
 use wavelift_run::gpu::Compiled;
-use wavelift_tests::{Dispatch, Shape, bytes, validate};
+use wavelift_tests::{Dispatch, Shape, bytes, expect, validate};
 
 fn compile(capture: &Capture) -> Result<Compiled, wavelift::Error> {
     Compiled::new(
@@ -60,6 +60,27 @@ fn too_many_images_are_refused() {
     dispatch.user_sgprs.extend(ImageDescriptor::linear(1 << 20, Format(22), ImageType::ALL[0], [4, 1, 1], 1).0);
     let Some(capture) = dispatch.assemble(&format!(".rept 5000\n{store}\n.endr\ns_endpgm\n")) else { return };
     assert!(compile(&capture).unwrap_err().to_string().contains("4096 bindings"));
+}
+
+/// More regions than a device need allow allocations, and a run of pages that is copied in several batches.
+#[test]
+fn pointers_reach_thousands_of_scattered_regions() {
+    const COUNT: u32 = 4352;
+    let mut dispatch = Dispatch::new(WaveSize::Wave32);
+    let region = |index: u32| {
+        let size = if index == 0 { 5 << 18 } else { 1 };
+        let address = (2 << 32) + u64::from(index) * 0x8000 + (6 << 20) - 4 * size as u64;
+        Region::new(format!("r{index}"), address, bytes(&vec![index; size]))
+    };
+    dispatch.regions.extend((0..COUNT).map(region));
+    dispatch.groups[0] = COUNT / 32;
+    dispatch.compute.workgroup_id[0] = true;
+    let text = "v_lshl_add_u32 v0, s0, 5, v0\nv_lshl_add_u32 v2, v0, 15, 0x5ffffc\nv_mov_b32 v3, 2\n\
+                global_load_dword v1, v[2:3], off\ns_waitcnt vmcnt(0)\nv_add3_u32 v1, v1, v0, 1\n\
+                global_store_dword v[2:3], v1, off\ns_endpgm\n";
+    let Some(capture) = dispatch.assemble(text) else { return };
+    let long = [vec![0; (5 << 18) - 1], vec![1]].concat();
+    expect(&capture, &[("r0", &long), ("r1", &[3]), ("r300", &[601]), ("r4351", &[8703])]);
 }
 
 #[test]

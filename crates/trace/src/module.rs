@@ -1,7 +1,7 @@
 //! A module as raw words, indexed in one pass.
 //!
-//! No grammar table is needed: an instruction has a typed result exactly when its first operand is a type, so
-//! instructions from extensions that are newer than this crate are understood as well.
+//! No grammar table is needed: an instruction has a typed result when its first operand is a type and its second is
+//! new, so instructions from extensions that are newer than this crate are understood as well.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -264,7 +264,10 @@ impl<'a> Module<'a> {
     pub fn result_type(&self, inst: Inst) -> Option<u32> {
         let first = inst.get(0)?;
         let typed = self.definition(first)?.declares_type();
-        (typed && !inst.op.is_type() && inst.op != Op::TypeForwardPointer).then_some(first)
+        // A newer instruction may take a type and then a value, as `OpAbortKHR` does.
+        let is_earlier = |id| self.position(id).is_some_and(|at| at < inst.at);
+        let takes_value = inst.op == Op::Nop && inst.get(1).is_some_and(is_earlier);
+        (typed && !takes_value && !inst.op.is_type() && inst.op != Op::TypeForwardPointer).then_some(first)
     }
 
     pub fn type_of(&self, value: u32) -> Option<u32> {

@@ -52,6 +52,14 @@ fn a_name_ends_at_its_first_zero_whatever_pads_it() {
 }
 
 #[test]
+fn a_newer_instruction_may_take_a_type_and_then_a_value() {
+    const ABORT: u32 = 3 << 16 | 5121;
+    let words = module(&[inst(Op::Constant, &[4, 10, 7])], &[vec![ABORT, 4, 10], inst(Op::Label, &[11])]);
+    let traced = instrument(&words, &Options { results: true, ..OPTIONS }).unwrap().words;
+    assert!(traced.array_windows().any(|words| *words == [ABORT, 4, 10, 2 << 16 | Op::Label as u32, 11]));
+}
+
+#[test]
 fn exponential_types_and_long_chains_stay_small() {
     let mut globals = vec![inst(Op::TypeStruct, &[10, 4, 4])];
     globals.extend((11..10_000).map(|id| inst(Op::TypeStruct, &[id, id - 1, id - 1])));

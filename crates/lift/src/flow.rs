@@ -3,6 +3,7 @@
 mod code;
 mod dispatch;
 mod dominators;
+mod foreign;
 mod graph;
 mod structure;
 

@@ -121,6 +121,16 @@ impl Lifter {
         state: &ShaderState,
         options: &Options<'_>,
     ) -> Result<Translation, LiftError> {
+        self.survey_and_run(memory, entry, state, options).map_err(|error| self.code.explain(memory, state, error))
+    }
+
+    fn survey_and_run(
+        &mut self,
+        memory: &dyn GuestMemory,
+        entry: u64,
+        state: &ShaderState,
+        options: &Options<'_>,
+    ) -> Result<Translation, LiftError> {
         let surveys = options.dispatcher && !options.literal && !matches!(state.stage, Stage::Compute(_));
         self.survey.reset(surveys);
         if !surveys {

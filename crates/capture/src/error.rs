@@ -9,6 +9,8 @@ pub enum Error {
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: {cause}", path.display())]
     Json { path: PathBuf, cause: serde_json::Error },
+    #[error("{} is not a capture, which is a folder with a capture.json that describes the code and its state", .0.display())]
+    NotACapture(PathBuf),
     #[error("{} is not a regular file", .0.display())]
     NotAFile(PathBuf),
     #[error("the capture has version {0}, and only version 1 is supported")]

@@ -1,6 +1,6 @@
 //! `capture.json` and the folder around it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use wavelift_isa::memory::ADDRESS_MASK;
@@ -18,14 +18,19 @@ impl Capture {
 
     /// Reads a capture, given its folder or its `capture.json`.
     pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::load_with_files(path).map(|(capture, _)| capture)
+    }
+
+    /// Likewise, with the real paths of its regions' files.
+    pub fn load_with_files(path: &Path) -> Result<(Self, Vec<PathBuf>), Error> {
         let path = if path.is_dir() { path.join(Capture::FILE_NAME) } else { path.to_owned() };
         let mut file = parse(&path)?;
         let regions = std::mem::take(&mut file.memory);
         let work = file.work()?;
         work.validate()?;
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let memory = load_regions(&folder.canonicalize().map_err(Error::io(folder))?, regions)?;
-        Ok(Self { memory, work })
+        let (memory, files) = load_regions(&folder.canonicalize().map_err(Error::io(folder))?, regions)?;
+        Ok((Self { memory, work }, files))
     }
 
     /// Writes the capture into `folder`. Zeros at the end of a region take no room.
@@ -57,6 +62,9 @@ fn parse(path: &Path) -> Result<File, Error> {
         version: u64,
     }
     let text = read_text(path, limits::JSON_BYTES)?;
+    if !text.trim_start().starts_with('{') {
+        return Err(Error::NotACapture(path.to_owned()));
+    }
     // Another version has other fields, so its number is the better message.
     match serde_json::from_str(&text) {
         Ok(Header { version }) if version != 1 => Err(Error::Version(version)),
@@ -65,7 +73,7 @@ fn parse(path: &Path) -> Result<File, Error> {
 }
 
 /// Checks every name and size before it reads any file.
-fn load_regions(folder: &Path, entries: Vec<RegionEntry>) -> Result<Memory, Error> {
+fn load_regions(folder: &Path, entries: Vec<RegionEntry>) -> Result<(Memory, Vec<PathBuf>), Error> {
     limits::check("the number of regions", entries.len() as u64, limits::REGIONS)?;
     let mut total = 0u64;
     let mut sources = Vec::new();
@@ -81,13 +89,14 @@ fn load_regions(folder: &Path, entries: Vec<RegionEntry>) -> Result<Memory, Erro
         sources.push((path, size));
     }
     limits::check("the regions' size in bytes", total, limits::MEMORY_BYTES)?;
-    let regions = entries.into_iter().zip(sources).map(|(entry, (path, size))| {
-        let mut bytes = path.map_or_else(|| Ok(vec![0; size as usize]), |path| read_file(&path, size))?;
+    let regions = entries.into_iter().zip(&sources).map(|(entry, &(ref path, size))| {
+        let mut bytes = path.as_ref().map_or_else(|| Ok(vec![0; size as usize]), |path| read_file(path, size))?;
         bytes.reserve_exact((size as usize).saturating_sub(bytes.len()));
         bytes.resize(size as usize, 0);
         Ok(Region::new(entry.name, entry.address.0, bytes))
     });
-    Memory::new(regions.collect::<Result<_, Error>>()?)
+    let memory = Memory::new(regions.collect::<Result<_, Error>>()?)?;
+    Ok((memory, sources.into_iter().filter_map(|(path, _)| path).collect()))
 }
 
 #[derive(Default, Serialize, Deserialize)]

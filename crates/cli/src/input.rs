@@ -68,7 +68,8 @@ fn subgroup_size(text: &str) -> Result<u32, &'static str> {
 
 #[allow(clippy::large_enum_variant, reason = "a command has one")]
 pub enum Input {
-    Capture(Capture),
+    /// With the files of its regions.
+    Capture(Capture, Vec<PathBuf>),
     CodeObject(CodeObject),
 }
 
@@ -102,7 +103,7 @@ impl Selection {
         if is_code_object(path) {
             return Ok(Input::CodeObject(CodeObject::load(path, arch)?));
         }
-        let mut capture = Capture::load(path)?;
+        let (mut capture, files) = Capture::load_with_files(path)?;
         if self.kernel.is_some() {
             bail!(Usage(format!("--kernel needs a code object, and {} is a capture", path.display())));
         }
@@ -111,12 +112,12 @@ impl Selection {
             (Work::Draw { vertex, pixel, .. }, Some(arch)) => (vertex.state.arch, pixel.state.arch) = (arch, arch),
             (_, None) => {}
         }
-        Ok(Input::Capture(capture))
+        Ok(Input::Capture(capture, files))
     }
 
     pub fn shaders(&self, path: &Path) -> Result<Shaders> {
         match self.load(path)? {
-            Input::Capture(Capture { memory, work }) => {
+            Input::Capture(Capture { memory, work }, _) => {
                 let named = |shader: &Shader| (shader.state.stage.name().to_owned(), shader.clone());
                 Ok(Shaders { memory, named: work.shaders().into_iter().map(named).collect() })
             }

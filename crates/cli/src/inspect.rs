@@ -52,7 +52,7 @@ pub struct Arguments {
     #[arg(long)]
     pass: Option<Pass>,
     /// Show the facts of all scalar registers before the instruction at this hexadecimal guest address.
-    #[arg(long, value_name = "ADDRESS", value_parser = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16))]
+    #[arg(long, value_name = "ADDRESS", value_parser = |text: &str| u64::from_str_radix(text.to_lowercase().trim_start_matches("0x"), 16))]
     at: Option<u64>,
     /// Only this shader of a draw.
     #[arg(long, value_parser = ["compute", "vertex", "pixel"])]

@@ -1,5 +1,6 @@
 //! The options that launch a kernel of a code object.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -73,7 +74,8 @@ fn argument(text: &str) -> Result<Given, String> {
 /// The little-endian bytes of a list of numbers.
 fn values(ty: &str, list: &str) -> Result<Vec<u8>, String> {
     fn integer<T: TryFrom<i128>>(text: &str) -> Option<T> {
-        text.strip_prefix("0x").map_or(text.parse(), |digits| i128::from_str_radix(digits, 16)).ok()?.try_into().ok()
+        let digits = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+        digits.map_or(text.parse(), |digits| i128::from_str_radix(digits, 16)).ok()?.try_into().ok()
     }
     let mut bytes = Vec::new();
     for text in list.split(',').map(str::trim) {
@@ -100,8 +102,8 @@ impl Launch {
     /// The capture to run.
     pub fn capture(&self, input: Input, kernel: Option<&str>) -> Result<Capture> {
         let (object, grid) = match (input, self.grid) {
-            (Input::Capture(capture), None) => return Ok(capture),
-            (Input::Capture(_), Some(_)) => bail!(Usage("--grid needs a code object: a capture has its own".into())),
+            (Input::Capture(capture, _), None) => return Ok(capture),
+            (Input::Capture(..), Some(_)) => bail!(Usage("--grid needs a code object: a capture has its own".into())),
             (Input::CodeObject(_), None) => bail!(Usage("running a code object needs --grid".into())),
             (Input::CodeObject(object), Some(grid)) => (object, grid),
         };
@@ -128,6 +130,15 @@ impl Launch {
             Error::Launch { .. } => Usage(error.to_string()).into(),
             error => error.into(),
         })
+    }
+
+    /// The real paths of the files that the memory of [`Self::capture`] comes from.
+    pub fn files(&self, input: &Input) -> HashSet<PathBuf> {
+        let file = |given: &Given| if let Given::File { path, .. } = given { path.canonicalize().ok() } else { None };
+        match input {
+            Input::Capture(_, files) => files.iter().cloned().collect(),
+            Input::CodeObject(_) => self.arguments.iter().filter_map(file).collect(),
+        }
     }
 
     fn read_arguments(&self) -> Result<Vec<Argument>> {

@@ -112,7 +112,7 @@ fn cause(error: &anyhow::Error) -> String {
         },
         (Some(error), _) => error.cause.to_string(),
         (_, Some(InputError::Io { cause, .. })) => cause.to_string(),
-        (_, Some(InputError::Json { .. })) => "not a valid capture".to_owned(),
+        (_, Some(InputError::Json { .. } | InputError::NotACapture(_))) => "not a valid capture".to_owned(),
         (_, Some(InputError::Limit { what, limit, .. })) => format!("{what} is above {limit}"),
         _ => error.root_cause().to_string(),
     }

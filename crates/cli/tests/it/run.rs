@@ -80,3 +80,25 @@ fn launches_a_kernel() {
         shell.exits(2, &format!("run kernels.hsaco --out out {wrong}"));
     }
 }
+
+#[test]
+fn a_result_never_replaces_an_input() {
+    let shell = Shell::new();
+    let json = String::from_utf8(shell.read("hello/capture.json")).unwrap();
+    shell.write("hello/capture.json", json.replace("dotted.bin", "text.bin"));
+    shell.write("hello/text.bin", "in.put");
+    has(&shell.exits(2, "run hello --engine interp --out hello/.").err, &["would replace the input", "text.bin"]);
+    assert_eq!(shell.read("hello/text.bin"), b"in.put");
+
+    let Some(()) = shell.code_object() else { return };
+    shell.write("data.bin", [3, 0, 0, 0]);
+    let line = "run kernels.hsaco --kernel scale --engine interp --grid 1 --arg data=file:data.bin --arg i32:0XA";
+    shell.exits(2, &format!("{line} --out ."));
+    shell.exits(0, &format!("{line} --out out"));
+    assert_eq!([shell.read("data.bin"), shell.read("out/data.bin")], [[3, 0, 0, 0], [30, 0, 0, 0]]);
+}
+
+#[test]
+fn raw_code_is_not_taken_for_a_capture() {
+    has(&Shell::new().exits(1, "run hello/code.bin --out out").err, &["code.bin is not a capture"]);
+}

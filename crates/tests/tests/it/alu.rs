@@ -10,8 +10,8 @@ use wavelift_tests::{Dispatch, with_device};
 
 const GROUPS: usize = 32;
 const LANES: usize = 32 * GROUPS;
-/// The instructions of one shader.
-const BATCH: usize = 16;
+/// The instructions of one shader. Without AVX-512, lavapipe takes time with the square of its stores and probes.
+const BATCH: usize = 4;
 /// A lane's operands: three pairs of words for each kind of number.
 const WORDS: usize = 24;
 /// The first register of the operands and of the result, and the SGPR of a mask that is read and one that is written.

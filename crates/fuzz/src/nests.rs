@@ -88,7 +88,7 @@ impl Nests {
             }
             self.constructs -= 1;
             let masks = [0, 2, 4, 6].map(|offset| Operand(MASKS + depth * LEVEL_REGISTERS + offset));
-            match self.g.rng.u32(..14) {
+            match self.g.rng.u32(..17) {
                 0 | 1 => self.aco_if(depth, masks[0]),
                 2 | 3 => self.llvm_if(depth, masks[0]),
                 4 | 5 => self.aco_loop(depth, masks),
@@ -101,6 +101,8 @@ impl Nests {
                     let flag = self.g.vector();
                     self.flagged_if(depth, masks[0], flag, |g| g.compare(v_cmpx_lt_u32, EXEC));
                 }
+                13 | 14 => self.continuing_loop(depth, masks),
+                15 => self.merged_flag(depth, masks),
                 _ if depth == 0 || self.g.one_in(4) => self.early_end(),
                 _ => self.g.statement(),
             }
@@ -148,18 +150,48 @@ impl Nests {
         self.mask(OR, EXEC, &[EXEC, saved]);
     }
 
-    /// Starts a loop whose lanes each count down from up to 3.
-    fn begin_loop(&mut self, depth: u16) -> (Label, Operand) {
+    /// A condition that each arm sets in its own lanes, in a register that held any number.
+    fn merged_flag(&mut self, depth: u16, [saved, flag, fresh, _]: [Operand; 4]) {
+        let (other, junk) = (self.g.code.label(), self.g.scalar());
+        (0..2).for_each(|half| self.g.unary(s_mov_b32, flag.offset(half), junk));
+        self.g.compare(v_cmp_lt_u32, VCC);
+        self.mask(AND_SAVE, saved, &[VCC]);
+        self.skip(other);
+        self.body(depth + 1);
+        if self.g.one_in(2) {
+            self.g.compare(v_cmp_lt_u32, flag);
+        } else {
+            self.g.test_scalar();
+            let bits = self.g.pick(&[0, u32::MAX]);
+            self.g.alu(self.g.wide([s_cselect_b32, s_cselect_b64]), flag, bits, !bits);
+        }
+        self.g.code.place(other);
+        self.mask(AND_NOT, EXEC, &[saved, EXEC]);
+        self.g.compare(v_cmp_lt_u32, fresh);
+        self.mask(AND_NOT, flag, &[flag, EXEC]);
+        self.mask(OR, flag, &[flag, fresh]);
+        self.mask(MOVE, EXEC, &[saved]);
+        self.choose_by(flag);
+    }
+
+    fn choose_by(&mut self, flag: Operand) {
+        let (dst, other) = (self.g.vector(), self.g.vector());
+        self.g.code.alu(v_cndmask_b32, dst, &[dst.into(), other.into(), flag.into()]);
+    }
+
+    /// Starts a loop whose lanes each count down from up to 3. It may take its EXEC from `looping`.
+    fn begin_loop(&mut self, depth: u16, looping: Option<Operand>) -> (Label, Operand) {
         let (top, counter, value) = (self.g.code.label(), Operand::vgpr(10 + depth as u8), self.g.vector());
         self.g.alu(v_and_b32, counter, 3, value);
         self.g.code.place(top);
+        looping.into_iter().for_each(|looping| self.mask(MOVE, EXEC, &[looping]));
         self.g.alu(v_add_nc_u32, counter, u32::MAX, counter);
         (top, counter)
     }
 
     fn aco_loop(&mut self, depth: u16, [entered, looping, ..]: [Operand; 4]) {
         self.mask(MOVE, entered, &[EXEC]);
-        let ((top, counter), exit) = (self.begin_loop(depth), self.g.code.label());
+        let ((top, counter), exit) = (self.begin_loop(depth, None), self.g.code.label());
         let breaks = self.g.rng.u32(1..4);
         let counted = self.g.rng.u32(..breaks);
         for index in 0..breaks {
@@ -186,10 +218,37 @@ impl Nests {
         self.mask(MOVE, EXEC, &[entered]);
     }
 
+    /// ACO's loop for lanes that break and that continue.
+    fn continuing_loop(&mut self, depth: u16, [entered, looping, rest, _]: [Operand; 4]) {
+        self.mask(MOVE, entered, &[EXEC]);
+        self.mask(MOVE, looping, &[EXEC]);
+        let ((top, counter), exit) = (self.begin_loop(depth, Some(looping)), self.g.code.label());
+        self.g.alu(v_cmp_lt_i32, VCC, counter, 0);
+        for index in 0..self.g.rng.u32(1..4) {
+            if index > 0 {
+                self.g.compare(v_cmp_lt_u32, VCC);
+            }
+            self.mask(AND_SAVE, rest, &[VCC]);
+            self.g.statement();
+            self.mask(AND_NOT, rest, &[rest, EXEC]);
+            if index == 0 || self.g.one_in(3) {
+                self.mask(AND_NOT, looping, &[looping, EXEC]);
+                self.g.code.branch(s_cbranch_scc0, exit);
+            } else {
+                self.g.code.branch(s_cbranch_scc0, top);
+            }
+            self.mask(MOVE, EXEC, &[rest]);
+            self.body(depth + 1);
+        }
+        self.g.code.branch(s_branch, top);
+        self.g.code.place(exit);
+        self.mask(MOVE, EXEC, &[entered]);
+    }
+
     /// A loop that may also carry each lane's last value of a condition out in a mask.
     fn llvm_loop(&mut self, depth: u16, [left, flag, fresh, _]: [Operand; 4]) {
         self.g.move_mask(left, 0);
-        let ((top, counter), has_flag) = (self.begin_loop(depth), self.g.one_in(2));
+        let ((top, counter), has_flag) = (self.begin_loop(depth, None), self.g.one_in(2));
         self.body(depth + 1);
         if has_flag {
             self.g.compare(v_cmp_lt_u32, fresh);
@@ -203,8 +262,7 @@ impl Nests {
         self.g.code.branch(s_cbranch_execnz, top);
         self.mask(OR, EXEC, &[EXEC, left]);
         if has_flag {
-            let (dst, other) = (self.g.vector(), self.g.vector());
-            self.g.code.alu(v_cndmask_b32, dst, &[dst.into(), other.into(), flag.into()]);
+            self.choose_by(flag);
         }
     }
 
@@ -217,16 +275,21 @@ impl Nests {
         self.g.unary(v_readfirstlane_b32, first, key);
         self.g.alu(v_cmp_eq_u32, VCC, first, key);
         self.mask(AND_SAVE, waiting, &[VCC]);
+        let (is_llvm, unserved) = (self.g.one_in(2), self.g.code.label());
+        if !is_llvm {
+            self.skip(unserved);
+        }
         let (dst, scalar) = (self.g.vector(), self.g.scalar());
         self.g.alu(s_mul_i32, S_TEMP, first, scalar);
         self.g.alu(v_add_nc_u32, dst, S_TEMP, dst);
         self.body(depth + 1);
-        if self.g.one_in(2) {
+        if is_llvm {
             self.mask(XOR, EXEC, &[EXEC, waiting]);
             self.g.code.branch(s_cbranch_execnz, top);
         } else {
             self.mask(AND_NOT, waiting, &[waiting, EXEC]);
             self.g.code.branch(s_cbranch_scc0, exit);
+            self.g.code.place(unserved);
             self.mask(MOVE, EXEC, &[waiting]);
             self.g.code.branch(s_branch, top);
         }

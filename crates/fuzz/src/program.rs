@@ -163,6 +163,11 @@ impl Generator {
                 if self.one_in(3) { self.unary(v_mov_b32, dst, scalar) } else { self.alu(v_xor_b32, dst, scalar, a) }
             }
             12 if self.one_in(2) => self.spill(),
+            13 if self.one_in(3) => {
+                // The same throughout the dispatch, wherever it is computed.
+                let (scalar, number) = (self.scalar(), self.rng.u32(..) | 1);
+                self.alu(s_mul_i32, scalar, Operand(2), number);
+            }
             _ => {
                 let number = self.rng.u32(3..1 << 24) | 1;
                 self.code.alu(v_mad_u32_u24, dst, &[a.into(), number.into(), b.into()]);

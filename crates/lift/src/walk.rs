@@ -106,7 +106,10 @@ impl Walk<'_> {
             Step::If(..) => known.is_none().then(|| self.wave.begin(Op::If, operand)),
             Step::Switch(_) => known.is_none().then(|| self.wave.begin(Op::Switch, operand)),
             Step::Loop(header) => {
-                Some(self.wave.begin_loop(self.loops[header as usize].0, self.loops[header as usize].1))
+                let (insts, (written, assumes)) =
+                    (&self.graph.blocks[header as usize].insts, self.loops[header as usize]);
+                let first = insts.clone().next().map(|index| &self.code.insts[index as usize]);
+                Some(self.wave.begin_loop(first, written, assumes))
             }
             _ => (step == Step::Scope { used: true }).then(|| self.wave.begin(Op::Scope, Value::UNDEF)),
         };

@@ -125,7 +125,7 @@ fn choice(func: &Func, masks: &mut Masks, value: Value, lanes: Set) -> Choice {
             _ => Choice::Both(lanes, lanes),
         },
         // The newer operand matters only where the older, which is usually EXEC, holds.
-        _ => match (masks.get(a), masks.get(b)) {
+        _ => match (operand_set(func, masks, a, b), operand_set(func, masks, b, a)) {
             (Some(x), Some(y)) if masks.top(x) < masks.top(y) && masks.within(lanes, x) => Choice::Only(b),
             (Some(x), Some(y)) if masks.top(x) < masks.top(y) => Choice::Both(lanes, masks.narrow(lanes, x)),
             (Some(_), Some(y)) if masks.within(lanes, y) => Choice::Only(a),
@@ -133,6 +133,15 @@ fn choice(func: &Func, masks: &mut Masks, value: Value, lanes: Set) -> Choice {
             _ => Choice::Both(lanes, lanes),
         },
     }
+}
+
+/// The set of an operand of an `And`. A `Not` gets one only beside a phi, where it matters: compilers write the lanes
+/// of one arm into a mask as `old & !exec | new & exec`, and `old` may be any number if the other arm was skipped.
+#[inline]
+fn operand_set(func: &Func, masks: &mut Masks, operand: Value, other: Value) -> Option<Set> {
+    masks
+        .get(operand)
+        .or_else(|| (func[other].op == Op::Phi && func[operand].op == Op::Not).then(|| masks.of(func, operand)))
 }
 
 /// The demand on the operand that `edge` brings to a phi which matters in `lanes`.

@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
+use wavelift_isa::{Inst, Opcode, Operand};
 use wavelift_wave::{Set, guard};
 
 use super::{Wave, slot};
@@ -79,6 +80,8 @@ struct Join {
     /// For a loop: how many phis follow its start, and what is assumed.
     phis: u32,
     assumes: Assumptions,
+    /// For a loop: the register that its first instruction moves to EXEC. Its edges do that instead.
+    exec_from: Option<Operand>,
 }
 
 #[derive(Debug, Default)]
@@ -157,16 +160,33 @@ impl Wave<'_> {
         let row = if matches!(op, Op::If | Op::Switch) { self.joins.save(&self.regs) } else { usize::MAX };
         let (witness, jumps, witness_uses) = (self.witness, self.joins.jumps, self.joins.witness_uses);
         let (mode, assumes) = (Some(self.regs[slot::MODE]), Assumptions::Nothing);
-        self.joins.joins.push(Join { last: [NONE; 2], row, witness, mode, jumps, witness_uses, phis: 0, assumes });
+        let (last, phis, exec_from) = ([NONE; 2], 0, None);
+        self.joins.joins.push(Join { last, row, witness, mode, jumps, witness_uses, phis, assumes, exec_from });
         if op == Op::If {
             self.learn(operand, true);
         }
         self.b.begin(op, operand)
     }
 
-    /// Opens a loop whose body writes the slots `written`.
-    pub fn begin_loop(&mut self, written: SlotSet, mut assumes: Assumptions) -> ConstructId {
+    /// The register that `inst` moves to all of EXEC, if it is among the slots `written`.
+    fn exec_source(&self, inst: &Inst, written: SlotSet) -> Option<Operand> {
+        let moves = inst.op == if self.is_wave64() { Opcode::s_mov_b64 } else { Opcode::s_mov_b32 };
+        let is_varied = |source: &Operand| source.0 < Operand::M0.0 && written.contains(source.0.into());
+        Some(inst.src[0]).filter(|source| moves && inst.dst == Operand::EXEC_LO && is_varied(source))
+    }
+
+    fn load_exec(&mut self, source: Operand) {
+        let mask = self.mask_in(source);
+        self.set_exec(mask);
+    }
+
+    /// Opens a loop that starts with `first`, and whose body writes the slots `written`.
+    pub fn begin_loop(&mut self, first: Option<&Inst>, written: SlotSet, mut assumes: Assumptions) -> ConstructId {
+        // Where lanes can `continue`, ACO keeps the loop's lanes in an SGPR. What is assumed of EXEC should hold of those.
+        let exec_from = first.filter(|_| !self.b.literal).and_then(|inst| self.exec_source(inst, written));
+        exec_from.into_iter().for_each(|source| self.load_exec(source));
         let id = self.begin(Op::Loop, Value::UNDEF);
+        self.joins.joins[id as usize].exec_from = exec_from;
         self.masks.begin_loop(id);
         let first = self.joins.loop_slots.len();
         self.joins.joins[id as usize].mode.take_if(|_| written.contains(slot::MODE));
@@ -194,11 +214,15 @@ impl Wave<'_> {
             }
         }
         self.joins.joins[id as usize].phis = (self.joins.loop_slots.len() - first) as u32;
+        exec_from.into_iter().for_each(|source| self.write_mask(source, self.exec()));
         id
     }
 
     /// Finishes the arm with a `Break` or a `Continue`.
     pub fn edge(&mut self, op: Op, target: ConstructId) {
+        if let (Op::Continue, Some(source)) = (op, self.joins.joins[target as usize].exec_from) {
+            self.load_exec(source);
+        }
         self.joins.jumps += u32::from(Some(target) != self.b.innermost());
         let (at, row) = (self.b.edge(op, target), self.joins.save(&self.regs));
         let last = &mut self.joins.joins[target as usize].last[usize::from(op == Op::Continue)];

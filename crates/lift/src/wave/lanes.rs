@@ -1,6 +1,6 @@
 //! Masks in scalar registers, and values that move between lanes and scalars.
 
-use wavelift_ir::{Class, Inst as IrInst, Op, Ty, Value};
+use wavelift_ir::{Builder, Class, Inst as IrInst, Op, Ty, Value};
 use wavelift_isa::{Inst, Operand, Ty as OperandTy};
 use wavelift_wave::{Logic, electorate, tested_mask};
 
@@ -96,12 +96,17 @@ impl Wave<'_> {
         self.b.op1(Op::Any, voters.unwrap_or(mask))
     }
 
+    /// The mask in as many registers from `first` as the wave needs.
+    pub(super) fn mask_in(&mut self, first: Operand) -> Value {
+        match first {
+            Operand::EXEC_LO => self.exec(),
+            _ => self.mask_of([0, self.is_wave64().into()].map(|half| self.regs[usize::from(first.0 + half)])),
+        }
+    }
+
     /// Whether VCC or EXEC is empty.
     pub fn is_empty(&mut self, register: Operand) -> Value {
-        let mask = match register {
-            Operand::EXEC_LO => self.exec(),
-            _ => self.mask_of([0, self.is_wave64().into()].map(|half| self.regs[usize::from(register.0 + half)])),
-        };
+        let mask = self.mask_in(register);
         let any = self.any(mask);
         self.b.not(any)
     }
@@ -114,11 +119,23 @@ impl Wave<'_> {
         known
     }
 
+    /// Whether `mask` is the lanes that match the first of some lanes that are not none, as in a waterfall.
+    fn keeps_first_lane(&mut self, mask: Value) -> bool {
+        let first_among = |b: &Builder, test: Value| {
+            let [x, y, _] = b.matches(test, Op::Eq)?;
+            let reads = |read, value| b.matches(read, Op::ReadFirst).filter(|args| args[1] == value);
+            reads(x, y).or_else(|| reads(y, x)).map(|[among, ..]| among)
+        };
+        let Some([a, b, _]) = self.b.matches(mask, Op::And) else { return false };
+        let among = [(a, b), (b, a)].into_iter().find(|&(among, test)| first_among(self.b, test) == Some(among));
+        among.is_some_and(|(among, _)| self.is_occupied(among))
+    }
+
     /// A simpler condition that equals the uniform `cond` here, if it asks about a mask that is known to have a lane.
     pub fn settle(&mut self, cond: Value) -> Value {
         let Some((mask, positive)) = tested_mask(self.b, cond) else { return cond };
         let any = match self.b.matches(mask, Op::And) {
-            _ if self.is_occupied(mask) => Value::TRUE,
+            _ if self.is_occupied(mask) || self.keeps_first_lane(mask) => Value::TRUE,
             Some([a, b, _]) if self.b[b].class <= Class::Uniform && self.is_occupied(a) => b,
             Some([a, b, _]) if self.b[a].class <= Class::Uniform && self.is_occupied(b) => a,
             _ => return cond,

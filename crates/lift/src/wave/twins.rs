@@ -65,7 +65,7 @@ impl Wave<'_> {
         match inst.op {
             _ if self.b.literal => false,
             Op::Ballot | Op::WriteLane => true,
-            Op::Select => inst.args[1..] == [Value::ONES, Value::ZERO],
+            Op::Select => matches!(inst.args[1..], [Value::ONES, Value::ZERO] | [Value::ZERO, Value::ONES]),
             Op::Phi => self.twins.packed.get(value.index()) == Some(&true),
             _ => false,
         }
@@ -95,7 +95,9 @@ impl Wave<'_> {
                     Op::Undef => return Piece::Known(Value::FALSE),
                     Op::Const if value == upper && value == Value::ZERO => return Piece::Known(Value::FALSE),
                     Op::Const if value == upper && value == Value::ONES => return Piece::Known(Value::TRUE),
-                    Op::Select if low.args == high.args && self.is_packed(value) => return Piece::Known(low.args[0]),
+                    Op::Select if low.args == high.args && low.args[1..] == [Value::ONES, Value::ZERO] => {
+                        return Piece::Known(low.args[0]);
+                    }
                     Op::Phi if (low.imm(), low.aux) == (high.imm(), high.aux) => {
                         return Piece::Phi(value, Part::Mask(upper));
                     }
@@ -165,6 +167,12 @@ impl Wave<'_> {
             operands.push(match (self.piece(operand, part), part) {
                 (Piece::Known(value), _) => value,
                 (Piece::Phi(inner, part), _) => self.make_twin(inner, part),
+                (Piece::Opaque(value), Part::Mask(upper))
+                    if let Some(args @ [cond, Value::ZERO, Value::ONES]) = self.b.matches(value, Op::Select)
+                        && self.b.matches(self.b.resolve(upper), Op::Select) == Some(args) =>
+                {
+                    self.add_late(Inst { class: self.b[cond].class, ..Inst::new(Op::Not, Ty::Bool, &[cond]) }, place)
+                }
                 (Piece::Opaque(value), Part::Mask(upper)) => self
                     .add_late(Inst { class: Class::Lane, ..Inst::new(Op::LaneBit, Ty::Bool, &[value, upper]) }, place),
                 (Piece::Opaque(value), Part::Lane(lane)) => {

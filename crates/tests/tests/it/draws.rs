@@ -2,7 +2,7 @@
 
 use wavelift::descriptor::{ImageDescriptor, ImageType};
 use wavelift::format::Format;
-use wavelift::{ColorTarget, DrawOptions, Feature, Unclipped, WaveSize};
+use wavelift::{ColorTarget, Compiler, DrawOptions, Feature, Host, Plan, Unclipped, WaveSize};
 use wavelift_capture::{Capture, Targets};
 use wavelift_run::gpu;
 use wavelift_tests::{CODE_ADDRESS, Drawing, Engine, Results, TRIANGLE, with_device};
@@ -237,4 +237,65 @@ fn a_quad_that_enters_an_arm_together_gets_out_of_its_loop() {
         s_mov_b64 exec, s[10:11]\n{SHOW}"
     );
     renders(drawing().assemble(&vertex(), &pixel), |x, y| if x < 1.0 { [2.0, y + 0.5] } else { [x, y] });
+}
+
+/// Checks that `text` brings the column from `v6` to `v0`, per lane and with no barycentrics. `s0` is 0.
+#[track_caller]
+fn is_per_lane(text: &str) {
+    let pixel = format!("{PLACE}v_cvt_u32_f32 v6, v4\n{text}\nv_cvt_f32_u32 v4, v0\n{SHOW}");
+    let mut drawing = Drawing::new(WaveSize::Wave32);
+    drawing.common.user_sgprs.push(0);
+    let Some(capture) = drawing.assemble(&vertex(), &pixel) else { return };
+    let (shader, host) = (capture.work.shaders()[1], Host::default());
+    let compiled = gpu::Compiled::new(&mut Compiler::new(), &capture.memory, shader, &host, &Default::default());
+    let reflection = compiled.unwrap().module.reflection;
+    assert_eq!((reflection.plan, reflection.features.has(Feature::Barycentric)), (Plan::PerLane, false));
+    renders(Some(capture), |x, y| [x.floor(), y]);
+}
+
+#[test]
+fn a_waterfall_that_skips_its_exit_lets_helpers_out() {
+    is_per_lane(
+        "s_mov_b32 s4, exec_lo
+        again: v_readfirstlane_b32 s5, v6
+        s_mov_b32 s6, exec_lo
+        v_cmpx_eq_u32 s5, v6
+        s_cbranch_execz next
+        v_mov_b32 v0, s5
+        s_andn2_b32 s6, s6, exec_lo
+        s_cbranch_scc0 done
+        next: s_mov_b32 exec_lo, s6
+        s_branch again
+        done: s_mov_b32 exec_lo, s4",
+    );
+}
+
+#[test]
+fn a_loop_may_keep_its_lanes_in_an_sgpr() {
+    is_per_lane(
+        "v_mov_b32 v0, 0
+        s_mov_b32 s4, exec_lo
+        s_mov_b32 s5, exec_lo
+        again: s_mov_b32 exec_lo, s5
+        v_cmpx_eq_u32 v0, v6
+        s_andn2_b32 s5, s5, exec_lo
+        s_cbranch_scc0 done
+        s_mov_b32 exec_lo, s5
+        v_add_nc_u32 v0, 1, v0
+        v_cmpx_eq_u32 3, v0
+        s_branch again
+        done: s_mov_b32 exec_lo, s4",
+    );
+}
+
+#[test]
+fn an_inverted_condition_is_a_mask_through_a_join() {
+    is_per_lane(
+        "s_mov_b32 s5, 0
+        s_cmp_eq_u32 s0, 1
+        s_cbranch_scc1 join
+        s_cmp_lg_u32 s0, 2
+        s_cselect_b32 s5, -1, 0
+        join: v_cndmask_b32 v0, 0, v6, s5",
+    );
 }

@@ -6,7 +6,7 @@
 //!   proofs of the branches around it ignore it.
 
 use smallvec::SmallVec;
-use wavelift_ir::{ConstructId, Op, Traits, Ty, Value};
+use wavelift_ir::{Class, ConstructId, Op, Traits, Ty, Value};
 
 use super::levels::Level;
 use super::outline::rank;
@@ -358,7 +358,7 @@ impl Planner<'_> {
         if !self.all_edges(phi, [branch, end], is_wanted) || !self.all_edges(phi, [body.end, end], |_, _| false) {
             return false;
         }
-        // In later iterations the value must come from before the loop, or from a phi that holds it.
+        // In later iterations the value must come from before the loop, be the same throughout, or be held by a phi.
         let oldest = self.strip(wanted, later, None);
         let mut holders: SmallVec<Value, 4> = SmallVec::from(&[oldest]);
         holders.extend(
@@ -372,7 +372,7 @@ impl Planner<'_> {
                 && if is_carried {
                     self.all_edges(holder, whole, is_held) && self.all_edges(holder, [branch, body.end], is_wanted)
                 } else {
-                    (holder < body.start || self.func[holder].op == Op::Const) && is_wanted(self, holder)
+                    (holder < body.start || self.func[holder].class <= Class::Draw) && is_wanted(self, holder)
                 }
         })
     }

@@ -414,6 +414,11 @@ impl Builder {
         is_visible(&self.func, &self.hidden, value)
     }
 
+    /// The innermost open construct, and the instruction that began its present arm.
+    pub fn open_arm(&self) -> Option<(ConstructId, Value)> {
+        self.open.last().copied()
+    }
+
     /// Whether execution can reach the next instruction.
     #[inline]
     pub fn is_reachable(&self) -> bool {

@@ -49,6 +49,12 @@ impl Writer<'_> {
             op if let Some(ops) = comparison(op) => (Kind::Uint, self.compare(inst, ops, reader != at)),
             op if op.is(Traits::FLOAT) => (Kind::Float, self.float_result(inst)),
             Op::IsNan | Op::FToS | Op::FToU | Op::PackHalfRtz => (Kind::Uint, self.float_source(inst)),
+            Op::Select | Op::Merge if self.host.llvmpipe && self.is_one_or_denormal(inst) => {
+                let (condition, zero) = (self.bool(inst.args[0]), self.const_u32(0));
+                let [a, b] = [1, 2].map(|index| self.uint(inst.args[index]));
+                let arms = [[a, zero], [zero, b]].map(|[a, b]| self.op(S::Select, Type::U32, &[condition, a, b]));
+                (Kind::Uint, self.op(S::BitwiseOr, Type::U32, &arms))
+            }
             Op::Select | Op::Merge => {
                 let kind = self.choice_kind(at, &inst.args[1..]);
                 let (ty, condition) = (self.type_of(inst.ty, kind), self.bool(inst.args[0]));
@@ -62,6 +68,15 @@ impl Writer<'_> {
             _ => (Kind::Uint, self.integer(inst)),
         };
         self.define(at, kind, id);
+    }
+
+    /// Whether `choice` is between 1.0 and a small integer. llvmpipe optimises vertex shaders with denormals flushed, and
+    /// so takes the integer for 0.0.
+    fn is_one_or_denormal(&self, choice: &Inst) -> bool {
+        let [Some(a), Some(b)] = [1, 2].map(|index| self.func.as_u32(choice.args[index]).map(f32::from_bits)) else {
+            return false;
+        };
+        [(a, b), (b, a)].into_iter().any(|(one, small)| one.abs() == 1.0 && small.is_subnormal())
     }
 
     fn compare(&mut self, inst: &Inst, mut ops: [S; 2], negate: bool) -> Id {

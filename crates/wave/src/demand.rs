@@ -148,8 +148,11 @@ fn operand_set(func: &Func, masks: &mut Masks, operand: Value, other: Value) -> 
 fn edge_demand(func: &Func, masks: &mut Masks, phi: Value, edge: usize, lanes: Set) -> Set {
     let id = func[phi].imm();
     if func[phi].aux == 0 {
-        let skipped = guard(func, id).filter(|&(_, skipping)| skipping == edge);
-        return skipped.map_or(lanes, |(mask, _)| {
+        let empty = match func[func.construct_of(phi).start].op {
+            Op::Loop => masks.empty_at_exits.get(&(id, edge)).copied(),
+            _ => guard(func, id).filter(|&(_, skipping)| skipping == edge).map(|(mask, _)| mask),
+        };
+        return empty.map_or(lanes, |mask| {
             let empty = masks.of(func, mask);
             masks.without(lanes, empty)
         });

@@ -4,6 +4,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use rustc_hash::FxHashMap;
 use wavelift_ir::reduce::Combiner;
 use wavelift_ir::{Builder, ConstructId, Func, Op, Value};
 
@@ -42,6 +43,8 @@ pub struct Masks {
     revisited: usize,
     /// By construct, for an `If` with two edges: all lanes if the second was taken, and else none.
     pub(crate) second_edges: Vec<Option<Set>>,
+    /// By loop and edge to its end: a mask that is empty there.
+    pub(crate) empty_at_exits: FxHashMap<(ConstructId, usize), Value>,
     /// No `Shuffle` comes before this value. `None` while there is none.
     pub first_shuffle: Option<Value>,
     /// The atomics whose old value is unused and whose order does not matter, with how their data combines.
@@ -84,6 +87,7 @@ impl Masks {
             quads,
             revisited,
             second_edges,
+            empty_at_exits,
             first_shuffle,
             blind_atomics,
         } = self;
@@ -99,6 +103,7 @@ impl Masks {
         loops.clear();
         quads.clear();
         second_edges.clear();
+        empty_at_exits.clear();
         (*revisited, *first_shuffle) = (0, None);
     }
 

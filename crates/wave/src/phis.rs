@@ -1,6 +1,6 @@
 //! The sets of masks that pass through phis: merged at the end of a construct, and invariants of loops.
 
-use wavelift_ir::{ConstructId, Func, Op, Value};
+use wavelift_ir::{Builder, ConstructId, Func, Op, Value};
 
 use crate::masks::grown;
 use crate::{Logic, Masks, Set};
@@ -21,6 +21,18 @@ pub fn guard(func: &Func, id: ConstructId) -> Option<(Value, usize)> {
 }
 
 impl Masks {
+    /// Notes the `Break` out of a loop at `edge`, if the arm that it ends runs only when a mask is empty.
+    pub fn note_exit(&mut self, b: &Builder, edge: Value) {
+        let Some((id, arm)) = b.open_arm() else { return };
+        let start = b.constructs[id as usize].start;
+        if let Some([cond, ..]) = b.matches(start, Op::If)
+            && let Some((mask, positive)) = tested_mask(b, cond)
+            && positive != (arm == start)
+        {
+            self.empty_at_exits.insert((b[edge].imm(), b[edge].index() as usize), mask);
+        }
+    }
+
     /// The set of a phi of `operands` at the end of construct `id`, if it can be had.
     pub fn merged(&mut self, func: &Func, id: ConstructId, operands: &[Value]) -> Option<Set> {
         if let Some((mask, skipping)) = guard(func, id) {

@@ -5,7 +5,7 @@
 //! top. Both are checked when the loop closes, and the shader is lifted again without one that fails.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Class, ConstructId, Func, Op, Ty, Value};
+use wavelift_ir::{Class, ConstructId, Func, Op, Traits, Ty, Value};
 use wavelift_isa::{Inst, Opcode, Operand};
 use wavelift_wave::{Set, guard};
 
@@ -14,6 +14,8 @@ use crate::Cause;
 use crate::error::Lifted;
 
 const NONE: u32 = u32::MAX;
+/// How many operations deep a loaded word and its address are computed again after a construct.
+const RELOAD_DEPTH: u32 = 5;
 
 /// A set of slots.
 #[derive(Clone, Copy, Debug, Default)]
@@ -225,6 +227,9 @@ impl Wave<'_> {
         }
         self.joins.jumps += u32::from(Some(target) != self.b.innermost());
         let (at, row) = (self.b.edge(op, target), self.joins.save(&self.regs));
+        if op == Op::Break && self.b[self.b.constructs[target as usize].start].op == Op::Loop {
+            self.masks.note_exit(self.b, at);
+        }
         let last = &mut self.joins.joins[target as usize].last[usize::from(op == Op::Continue)];
         let previous = std::mem::replace(last, self.joins.edges.len() as u32);
         self.joins.edges.push(Edge { at, row, witness: self.witness, previous });
@@ -288,6 +293,7 @@ impl Wave<'_> {
             changed.iter_mut().zip(pairs).for_each(|(changed, (first, other))| *changed |= first != other);
         }
         let (mut operands, mut flags_set) = (SmallVec::<Value, 8>::new(), SmallVec::<_, 4>::new());
+        let mut reloads = SmallVec::<_, 8>::new();
         for (chunk, flags) in changed[..self.joins.width.next_multiple_of(8)].as_chunks::<8>().0.iter().enumerate() {
             let mut bits = u64::from_le_bytes(flags.map(u8::from));
             while bits != 0 {
@@ -299,6 +305,9 @@ impl Wave<'_> {
                 if let Some(merge) = self.flag_of_arm(id, &operands) {
                     flags_set.push((slot, merge));
                     continue;
+                } else if self.can_reload(&operands) {
+                    reloads.push((slot, operands[0]));
+                    continue;
                 }
                 self.regs[slot] =
                     if is_mask { self.join_masks(id, &operands) } else { self.join_values(id, &operands) };
@@ -306,6 +315,9 @@ impl Wave<'_> {
         }
         for (slot, merge) in flags_set {
             self.regs[slot] = self.b.append(self.b[merge], self.b.notes[merge.index()].maybe_set);
+        }
+        for (slot, word) in reloads {
+            self.regs[slot] = self.recompute(word);
         }
         self.joins.free_rows.extend(edges.iter().map(|edge| edge.row));
         self.set_exec(self.exec());
@@ -328,6 +340,31 @@ impl Wave<'_> {
         let first = operands[0];
         let outlives = first < self.b.constructs[id as usize].start || self.b.as_const(first).is_some();
         (outlives && operands.iter().all(|&operand| operand == first)).then_some(first)
+    }
+
+    /// Whether all edges bring one word that the CPU can load. It is then loaded again after them: through a phi, only
+    /// the GPU would know a descriptor that a loop has loaded for the code after it.
+    fn can_reload(&self, operands: &[Value]) -> bool {
+        let first = operands[0];
+        let is_loaded = self.b[first].op == Op::Extract && self.b[first].class == Class::Draw && !self.b.literal;
+        is_loaded && operands.iter().all(|&other| other == first) && self.can_recompute(first, RELOAD_DEPTH)
+    }
+
+    fn can_recompute(&self, value: Value, depth: u32) -> bool {
+        let op = self.b[value].op;
+        let is_plain = depth > 0 && (op.is(Traits::ALU) || matches!(op, Op::Extract | Op::ScalarLoad));
+        self.b.is_visible(value)
+            || (is_plain && self.b.args(value).iter().all(|&arg| self.can_recompute(arg, depth - 1)))
+    }
+
+    /// A visible value that equals `value`.
+    fn recompute(&mut self, value: Value) -> Value {
+        if self.b.is_visible(value) {
+            return value;
+        }
+        let mut inst = self.b[value];
+        inst.operands_mut().iter_mut().for_each(|operand| *operand = self.recompute(*operand));
+        self.b.add_inst(inst)
     }
 
     pub(super) fn join_values(&mut self, id: ConstructId, operands: &[Value]) -> Value {

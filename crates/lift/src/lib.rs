@@ -185,6 +185,9 @@ impl Lifter {
                     .code
                     .error(func.notes[at].origin as usize, Cause::Refused("only a compute shader has LDS")));
             }
+            if matches!(state.stage, Stage::Pixel(_)) && !options.literal {
+                graphics::forget_residue(&mut func);
+            }
             self.survey.settle(&mut func);
             check(&func);
             let mut program = self.passes.plan(func, &mut self.masks, launch, options.keep_wave || options.literal);

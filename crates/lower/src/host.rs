@@ -187,7 +187,8 @@ pub struct Host {
     /// `denormBehaviorIndependence` nor `roundingModeIndependence` is `NONE`.
     pub independent_float_controls: bool,
     /// Whether the driver is llvmpipe. Modules then avoid what it gets wrong: a barrier for a subgroup, which it takes as
-    /// one for the workgroup; rounding a large double; choosing between 1.0 and a small integer; and with subgroups of 16, joining two words, which crashes it.
+    /// one for the workgroup; rounding a large double; a choice between 1.0 and a small integer; and with subgroups of
+    /// 16, joining two words, which crashes it.
     pub llvmpipe: bool,
     /// Its limits on buffers.
     pub buffers: BufferLimits,

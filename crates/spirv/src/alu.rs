@@ -1,7 +1,8 @@
 //! Integer and logical operations, comparisons and moves of bits.
 
-use spirv::{GlslStd450Op as Glsl, Op as S};
+use spirv::{BuiltIn, GlslStd450Op as Glsl, Op as S};
 use wavelift_ir::{Inst, Op, Traits, Ty, Value};
+use wavelift_isa::state::Stage;
 
 use crate::module::{Id, Type};
 use crate::values::Kind;
@@ -49,11 +50,8 @@ impl Writer<'_> {
             op if let Some(ops) = comparison(op) => (Kind::Uint, self.compare(inst, ops, reader != at)),
             op if op.is(Traits::FLOAT) => (Kind::Float, self.float_result(inst)),
             Op::IsNan | Op::FToS | Op::FToU | Op::PackHalfRtz => (Kind::Uint, self.float_source(inst)),
-            Op::Select | Op::Merge if self.host.llvmpipe && self.is_one_or_denormal(inst) => {
-                let (condition, zero) = (self.bool(inst.args[0]), self.const_u32(0));
-                let [a, b] = [1, 2].map(|index| self.uint(inst.args[index]));
-                let arms = [[a, zero], [zero, b]].map(|[a, b]| self.op(S::Select, Type::U32, &[condition, a, b]));
-                (Kind::Uint, self.op(S::BitwiseOr, Type::U32, &arms))
+            Op::Select | Op::Merge if self.host.llvmpipe && self.is_misread(inst) => {
+                (Kind::Uint, self.hidden_choice(inst))
             }
             Op::Select | Op::Merge => {
                 let kind = self.choice_kind(at, &inst.args[1..]);
@@ -70,13 +68,24 @@ impl Writer<'_> {
         self.define(at, kind, id);
     }
 
-    /// Whether `choice` is between 1.0 and a small integer. llvmpipe optimises vertex shaders with denormals flushed, and
-    /// so takes the integer for 0.0.
-    fn is_one_or_denormal(&self, choice: &Inst) -> bool {
-        let [Some(a), Some(b)] = [1, 2].map(|index| self.func.as_u32(choice.args[index]).map(f32::from_bits)) else {
-            return false;
-        };
+    /// Whether `choice` is between 1.0 and a small integer in a vertex shader. llvmpipe optimises those with denormals
+    /// flushed, and so takes the integer for 0.0.
+    fn is_misread(&self, choice: &Inst) -> bool {
+        let arms = [1, 2].map(|index| self.func.as_u32(choice.args[index]).map(f32::from_bits));
+        let ([Some(a), Some(b)], Stage::Vertex(_)) = (arms, &self.state.stage) else { return false };
         [(a, b), (b, a)].into_iter().any(|(one, small)| one.abs() == 1.0 && small.is_subnormal())
+    }
+
+    /// `choice`, with an arm that the driver cannot tell is constant: `n * n + n` is always even.
+    #[cold]
+    fn hidden_choice(&mut self, choice: &Inst) -> Id {
+        let (condition, [a, b]) = (self.bool(choice.args[0]), [1, 2].map(|index| self.uint(choice.args[index])));
+        let n = self.load_builtin(BuiltIn::VertexIndex, Type::U32);
+        let square = self.op(S::IMul, Type::U32, &[n, n]);
+        let even = self.op(S::IAdd, Type::U32, &[square, n]);
+        let zero = self.op_imm(S::BitwiseAnd, Type::U32, even, 1);
+        let a = self.op(S::BitwiseOr, Type::U32, &[a, zero]);
+        self.op(S::Select, Type::U32, &[condition, a, b])
     }
 
     fn compare(&mut self, inst: &Inst, mut ops: [S; 2], negate: bool) -> Id {

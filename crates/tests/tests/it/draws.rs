@@ -2,7 +2,7 @@
 
 use wavelift::descriptor::{ImageDescriptor, ImageType};
 use wavelift::format::Format;
-use wavelift::{ColorTarget, Compiler, DrawOptions, Feature, Host, Plan, Unclipped, WaveSize};
+use wavelift::{ColorTarget, Compiler, DrawOptions, Feature, Host, Plan, Reflection, Unclipped, WaveSize};
 use wavelift_capture::{Capture, Targets};
 use wavelift_run::gpu;
 use wavelift_tests::{CODE_ADDRESS, Drawing, Engine, Results, TRIANGLE, with_device};
@@ -239,6 +239,12 @@ fn a_quad_that_enters_an_arm_together_gets_out_of_its_loop() {
     renders(drawing().assemble(&vertex(), &pixel), |x, y| if x < 1.0 { [2.0, y + 0.5] } else { [x, y] });
 }
 
+fn pixel_reflection(capture: &Capture) -> Reflection {
+    let (shader, host) = (capture.work.shaders()[1], Host::default());
+    let compiled = gpu::Compiled::new(&mut Compiler::new(), &capture.memory, shader, &host, &Default::default());
+    compiled.unwrap().module.reflection
+}
+
 /// Checks that `text` brings the column from `v6` to `v0`, per lane and with no barycentrics. `s0` is 0.
 #[track_caller]
 fn is_per_lane(text: &str) {
@@ -246,9 +252,7 @@ fn is_per_lane(text: &str) {
     let mut drawing = Drawing::new(WaveSize::Wave32);
     drawing.common.user_sgprs.push(0);
     let Some(capture) = drawing.assemble(&vertex(), &pixel) else { return };
-    let (shader, host) = (capture.work.shaders()[1], Host::default());
-    let compiled = gpu::Compiled::new(&mut Compiler::new(), &capture.memory, shader, &host, &Default::default());
-    let reflection = compiled.unwrap().module.reflection;
+    let reflection = pixel_reflection(&capture);
     assert_eq!((reflection.plan, reflection.features.has(Feature::Barycentric)), (Plan::PerLane, false));
     renders(Some(capture), |x, y| [x.floor(), y]);
 }
@@ -298,4 +302,34 @@ fn an_inverted_condition_is_a_mask_through_a_join() {
         s_cselect_b32 s5, -1, 0
         join: v_cndmask_b32 v0, 0, v6, s5",
     );
+}
+
+#[test]
+fn barycentrics_that_only_helpers_keep_are_not_needed_however_tangled_the_masks() {
+    // Lanes drop out by the parity of many comparisons, in loop after loop.
+    let step = |bit: u32| {
+        format!(
+            "v_cmp_eq_u32 s6, {}, v6\ns_xor_b32 s7, s7, s6\nv_cmp_eq_u32 s6, {}, v6\ns_or_b32 s8, s8, s6\ns_and_b32 s6, s7, s8\ns_andn2_b32 exec_lo, exec_lo, s6\nv_add_nc_u32 v0, 0, v0\n",
+            9 + bit,
+            99 + bit
+        )
+    };
+    let body: String = (0..40).map(step).collect();
+    let pixel = format!(
+        "{PLACE}v_cvt_u32_f32 v6, v4\nv_cvt_u32_f32 v0, v4\ns_mov_b32 s7, 0\ns_mov_b32 s8, 0\ns_mov_b32 s9, 0
+        again: {body}v_xor_b32 v0, s9, v0\ns_add_u32 s9, s9, 1\ns_cmp_lt_u32 s9, 4\ns_cbranch_scc1 again
+        v_cvt_f32_u32 v4, v0\n{SHOW}"
+    );
+    let Some(capture) = Drawing::new(WaveSize::Wave32).assemble(&vertex(), &pixel) else { return };
+    assert!(!pixel_reflection(&capture).features.has(Feature::Barycentric));
+    renders(Some(capture), |x, y| [x.floor(), y]);
+}
+
+#[test]
+fn a_vertex_chooses_between_one_and_a_small_integer() {
+    let choice = "v_cmp_eq_u32 vcc_lo, 7, v0\nv_mov_b32 v10, 1.0\nv_cndmask_b32 v10, 5, v10, vcc_lo\n\
+        v_lshlrev_b32 v10, v0, v10\nv_lshrrev_b32 v10, v0, v10\nv_cvt_f32_u32 v8, v10\n";
+    let capture =
+        Drawing::new(WaveSize::Wave32).assemble(&format!("{TRIANGLE}{choice}{EXPORTS}"), &format!("{PLACE}{SHOW}"));
+    renders(capture, |_, y| [5.0, y]);
 }

@@ -1,8 +1,8 @@
 //! Vulkan's rules for modules that `spirv-val` cannot check, since they depend on the device.
 
-use wavelift::descriptor::{ImageDescriptor, ImageType};
+use wavelift::descriptor::{BufferDescriptor, ImageDescriptor, ImageType};
 use wavelift::format::Format;
-use wavelift::{Compiler, Feature, FloatBehaviour, Host, Module, WaveSize};
+use wavelift::{Compiler, Feature, FloatBehaviour, Host, Module, Resource, WaveSize};
 use wavelift_capture::Capture;
 use wavelift_run::gpu::Compiled;
 use wavelift_tests::{Dispatch, Drawing, disassemble, validate};
@@ -104,4 +104,16 @@ fn the_depth_has_a_value_on_every_path() {
     let capture = drawing.assemble("", "v_cmpx_lt_f32 4.0, v2\nexp mrtz v2, off, off, off done");
     let text = text_of(capture, &Host::default());
     assert!(text.is_none_or(|text| text.contains("%gl_FragDepth = OpVariable %_ptr_Output_float Output %float_1")));
+}
+
+#[test]
+fn a_descriptor_that_a_loop_loads_is_bound_after_it() {
+    let mut dispatch = Dispatch::new(WaveSize::Wave32);
+    let data = dispatch.memory("data", &[0; 64]);
+    dispatch.pointer("table", &BufferDescriptor::raw(data, 256).0);
+    let text = "s_mov_b64 s[4:5], s[0:1]\ns_mov_b32 s6, 0
+        again: s_load_dwordx4 s[0:3], s[4:5], 0\ns_add_u32 s6, s6, 1\ns_cmp_lt_u32 s6, 3\ns_cbranch_scc1 again\n";
+    let Some(capture) = dispatch.assemble(&format!("{text}{STORE}")) else { return };
+    let bindings = compile(&capture, &Host::default()).unwrap().reflection.bindings;
+    assert_eq!(bindings.list.iter().map(|binding| binding.resource).collect::<Vec<_>>(), [Resource::Buffer(0)]);
 }

@@ -139,6 +139,19 @@ impl Memory {
         }
     }
 
+    /// This memory as a shader's loads see it, for resolving: all of it can be read.
+    pub fn with_zeros(&self) -> impl GuestMemory {
+        |address: u64, words: &mut [u32]| {
+            let mut count = self.read(address, words);
+            while count < words.len() {
+                words[count] = 0;
+                count += 1;
+                count += self.read(address.wrapping_add(4 * count as u64), &mut words[count..]);
+            }
+            count
+        }
+    }
+
     /// Stores the bytes that are mapped and marks their regions as written. Returns how many were mapped.
     pub fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> usize {
         let touched = self.overlapping(address, bytes.len() as u64);

@@ -61,7 +61,8 @@ pub fn main(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 || Compiled::new(&mut compiler, &shaders.memory, black_box(shader), &host, &Options::default());
             let compiled = compile().with_context(|| format!("{capture}: {}", name.escape_debug()))?;
             let stage = shader.state.stage.name();
-            let draw = Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory: &shaders.memory };
+            let draw =
+                Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory: &shaders.memory.with_zeros() };
             let mut resolved = Resolved::default();
             let mut resolve = || _ = black_box(compiled.shader.resolve(black_box(&draw), &host, &mut resolved));
             let row = Row {

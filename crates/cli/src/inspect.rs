@@ -131,7 +131,7 @@ impl Arguments {
             (View::Ir, Pass::Lift) => write!(out, "{}", lifter.lifted())?,
             (View::Ir, Pass::Lower) => {
                 let (host, mut resolved) = (self.target.host(), Resolved::default());
-                let draw = Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory };
+                let draw = Draw { entry: shader.address, user_sgprs: &shader.user_sgprs, memory: &memory.with_zeros() };
                 translated.resolve(&draw, &host, &mut resolved)?;
                 write!(out, "{}", compiler.lower(&translated, &resolved.key, &host, &Layout::default())?.func)?;
             }

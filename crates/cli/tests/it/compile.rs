@@ -31,7 +31,10 @@ fn compiles_each_kernel_of_a_code_object() {
     let shell = Shell::new();
     let Some(()) = shell.code_object() else { return };
     shell.exits(0, "compile kernels.hsaco --out all");
-    ["all/scale.spv", "all/idle.spv"].into_iter().for_each(|name| validate(&words(&shell.read(name))).unwrap());
+    // `copy` loads through an argument, which has no value yet.
+    ["all/scale.spv", "all/idle.spv", "all/copy.spv"]
+        .into_iter()
+        .for_each(|name| validate(&words(&shell.read(name))).unwrap());
     shell.exits(0, "compile kernels.hsaco --kernel idle --out one");
     assert!(shell.path("one/idle.spv").exists() && !shell.path("one/scale.spv").exists());
     has(&shell.exits(1, "compile kernels.hsaco --kernel none --out one").err, &["none", "scale"]);

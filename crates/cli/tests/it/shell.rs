@@ -57,12 +57,13 @@ impl Shell {
         Some(())
     }
 
-    /// Builds `kernels.hsaco`, with the kernels `scale` and `idle`. `None` if clang is missing.
+    /// Builds `kernels.hsaco`, with the kernels `scale`, `idle` and `copy`. `None` if clang is missing.
     pub fn code_object(&self) -> Option<()> {
         self.write(
             "kernels.cl",
             "kernel void scale(global int *data, int factor) { data[__builtin_amdgcn_workitem_id_x()] *= factor; }
-             kernel void idle(void) {}",
+             kernel void idle(void) {}
+             kernel void copy(global int *restrict to, constant int *from) { *to = *from; }",
         );
         let mut clang = Command::new("clang-22");
         clang.args("--target=amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -O2 kernels.cl -o kernels.hsaco".split(' '));

@@ -28,7 +28,8 @@ impl Compiled {
     ) -> Result<Self, wavelift::Error> {
         let user_sgprs = &shader.user_sgprs[..];
         let options = wavelift::Options { dispatcher, keep_wave, probes, user_sgprs, ..Default::default() };
-        let (draw, mut resolved) = (Draw { entry: shader.address, user_sgprs, memory }, Resolved::default());
+        let draw = Draw { entry: shader.address, user_sgprs, memory: &memory.with_zeros() };
+        let mut resolved = Resolved::default();
         let shader = compiler.translate(memory, shader.address, &shader.state, &options)?;
         shader.resolve(&draw, host, &mut resolved)?;
         resolved.key.draw = draw_options;

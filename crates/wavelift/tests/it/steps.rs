@@ -1,8 +1,8 @@
 //! The steps, their errors and the reflection.
 
 use wavelift::{
-    Cause, Compiler, ComputeState, Error, Feature, Host, Module, Options, Plan, Reflection, Shader, ShaderState, Stage,
-    WaveSize, Words,
+    Cause, Compiler, ComputeState, Draw, Error, Feature, Host, Module, Options, Plan, Reflection, Shader, ShaderState,
+    Stage, WaveSize, Words,
 };
 
 const S_BARRIER: u32 = 0xbf8a_0000;
@@ -56,4 +56,17 @@ fn errors_have_their_place() {
     let refused = emit(&translate(0x1000, &[S_ENDPGM]).unwrap(), &host).unwrap_err();
     assert!(matches!(refused.cause, Cause::Lower(_)));
     assert!(refused.to_string().starts_with("0x1000: bf810000 s_endpgm: the subgroup size is 3"), "{refused}");
+}
+
+#[test]
+fn a_pointer_that_leads_nowhere_is_an_error() {
+    // s_load_dword s2, s[0:1]; v_mov_b32 v1, s2; global_store_dword v0, v1, s[0:1]
+    let memory =
+        Words { address: 0x1000, words: &[0xf400_0080, 0xfa00_0000, 0x7e02_0202, 0xdc70_8000, 0x100, S_ENDPGM] };
+    let stage = Stage::Compute(ComputeState::new([32, 1, 1]));
+    let state = ShaderState { user_sgpr_count: 2, ..ShaderState::new(WaveSize::Wave32, stage) };
+    let shader = Compiler::new().translate(&memory, 0x1000, &state, &Options::default()).unwrap();
+    let draw = Draw { entry: 0x1000, user_sgprs: &[0x7000, 0], memory: &memory };
+    let error = shader.resolve(&draw, &Host::default(), &mut Default::default()).unwrap_err();
+    assert!(error.to_string().ends_with("a scalar load reads 0x7000, which is not in guest memory"), "{error}");
 }

@@ -21,7 +21,8 @@ impl Language {
 
     #[cfg(feature = "languages")]
     pub fn source(self, spirv: &[u32]) -> Result<String> {
-        use spirv_cross2::compile::{CompilableTarget, glsl::GlslVersion, msl::MslVersion};
+        use spirv_cross2::compile::msl::{ArgumentBuffersTier, MslVersion};
+        use spirv_cross2::compile::{CompilableTarget, glsl::GlslVersion};
         use spirv_cross2::targets::{Glsl, Msl};
         use spirv_cross2::{Compiler, Module};
 
@@ -33,7 +34,9 @@ impl Language {
             }
             Self::Msl => {
                 let mut options = Msl::options();
-                options.version = MslVersion::new(3, 1, 0);
+                // Arrays of descriptors need the second tier.
+                (options.version, options.argument_buffers_tier) =
+                    (MslVersion::new(3, 1, 0), ArgumentBuffersTier::Tier2);
                 Compiler::<Msl>::new(Module::from_words(spirv))?.compile(&options)?.to_string()
             }
         })

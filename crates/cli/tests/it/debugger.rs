@@ -89,6 +89,11 @@ fn glslang_compiles_our_glsl() {
     let shell = Shell::new();
     shell.exits(0, "compile hello --out out --lang msl");
     has(&String::from_utf8(shell.read("out/compute.metal")).unwrap(), &["kernel void main0"]);
+    let found = "v_readfirstlane_b32 s4, v0\nimage_load v1, v0, s[4:11] dmask:1 dim:SQ_RSRC_IMG_1D\n\
+                 global_store_dword v0, v1, s[0:1]\ns_endpgm";
+    if shell.assemble("found", found).is_some() {
+        shell.exits(0, "compile found --out out --lang msl");
+    }
     let mut failures = Vec::new();
     for case in ["aco-compute", "aco-draw", "asm", "llvm"].into_iter().flat_map(corpus).chain([shell.path("hello")]) {
         let listed = shell.exits(0, &format!("compile {} --out out --lang glsl", case.display())).out;

@@ -6,6 +6,7 @@
 //! it on. The phis that such edges reach or pass become variables, so the output stays linear in size.
 //!
 //! SPIR-V also allows breaking a loop from a switch, and continuing it from several. Mesa 26.2 can get both wrong.
+//! A loop that never repeats is written as a scope, since NVIDIA's compiler can crash on its unreachable continue block.
 
 use spirv::Op as S;
 use wavelift_ir::{ConstructId, Func, Op, Value};
@@ -45,7 +46,7 @@ struct Node {
     next_arm: u32,
     /// The edge that is all of an arm, and that the header's branch has taken over.
     elided: Value,
-    /// Whether it is an `If` that needs no selection, since the elided edge leaves it.
+    /// Whether it needs no merge block: an `If` whose elided edge leaves it, or a scope that is left only at its end.
     flat: bool,
     /// The conversions that are visible at its start.
     mark: u32,
@@ -79,6 +80,10 @@ fn destination(func: &Func, id: ConstructId, repeats: bool) -> u32 {
     2 * func.constructs[id as usize].depth + u32::from(repeats)
 }
 
+fn is_loop(func: &Func, id: ConstructId) -> bool {
+    func.constructs[id as usize].entries > 1
+}
+
 impl Flow {
     pub fn reset(&mut self, func: &Func) {
         let Self { nodes, arms, exits, sources, incoming, kinds, selector, inside } = self;
@@ -107,9 +112,8 @@ impl Flow {
     /// The loop or switch that an edge in `inside` must break first, if it cannot reach its target directly.
     fn detour(&self, func: &Func, inside: ConstructId, edge: Value) -> Option<ConstructId> {
         let (breakable, target) = (self.nodes[inside as usize].breakable?, func[edge].imm());
-        let continues_from_switch = func[edge].op == Op::Continue
-            && func[func.constructs[breakable as usize].start].op != Op::Loop
-            && self.outer(func, breakable) == Some(target);
+        let continues_from_switch =
+            func[edge].op == Op::Continue && !is_loop(func, breakable) && self.outer(func, breakable) == Some(target);
         (target != inside && target != breakable && !continues_from_switch).then_some(breakable)
     }
 
@@ -133,7 +137,10 @@ impl Flow {
             }
             let parent = construct.parent.map(|parent| self.nodes[parent as usize]).unwrap_or_default();
             let (node, op) = (&mut self.nodes[id as usize], func[construct.start].op);
-            node.breakable = if op == Op::If { parent.breakable } else { Some(id) };
+            let is_scope = matches!(op, Op::Loop | Op::Scope) && !is_loop(func, id);
+            let last = &func[Value(construct.end.0 - 1)];
+            node.flat = is_scope && construct.breaks == 1 && last.op == Op::Break && last.imm() == id;
+            node.breakable = if op == Op::If || node.flat { parent.breakable } else { Some(id) };
             for (target, edges) in node.targets.iter_mut().zip([construct.breaks, construct.entries]) {
                 (target.sources, target.in_variables) = (self.sources.len() as u32, edges > MAX_CASES);
                 self.sources.resize(self.sources.len() + edges as usize, 0);
@@ -181,8 +188,9 @@ impl Writer<'_> {
                 self.node(id).targets[0].label = self.fresh();
                 match op {
                     Op::If => self.begin_selection(at, id),
-                    Op::Loop => self.begin_loop(at, id),
-                    _ => self.begin_switch(at, id)?,
+                    Op::Switch => self.begin_switch(at, id)?,
+                    _ if is_loop(self.func, id) => self.begin_loop(at, id),
+                    _ => self.begin_scope(at, id)?,
                 }
                 self.node(id).mark = self.values.mark();
             }
@@ -220,8 +228,16 @@ impl Writer<'_> {
         }
     }
 
+    fn begin_scope(&mut self, at: Value, id: ConstructId) -> Result<(), EmitError> {
+        self.each_phi(at, |writer, phi, kind, _| {
+            let entry = writer.operand(writer.func.args(phi)[0], writer.func[phi].ty, kind);
+            writer.define(phi, kind, entry);
+        });
+        if self.node(id).flat { Ok(()) } else { self.begin_switch(at, id) }
+    }
+
     fn begin_switch(&mut self, at: Value, id: ConstructId) -> Result<(), EmitError> {
-        let is_scope = self.func[at].op == Op::Scope;
+        let is_scope = self.func[at].op != Op::Switch;
         let selector = self.uint(if is_scope { Value::ZERO } else { self.func[at].args[0] });
         let (merge, default) = (self.node(id).targets[0].label, self.fresh());
         self.effect(S::SelectionMerge, &[merge, 0]);
@@ -361,7 +377,7 @@ impl Writer<'_> {
         self.flow.inside = construct.parent;
         if latch.label != 0 {
             self.label(latch.label);
-            if construct.entries > 1 && !latch.in_variables {
+            if !latch.in_variables {
                 let mut placeholder = node.phis_at as usize + 5;
                 self.each_phi(construct.start, |writer, phi, _, ty| {
                     writer.code[placeholder] = writer.merge(phi, ty, latch, 1);

@@ -29,6 +29,11 @@ impl Calc<'_> {
 
     /// Like [`Self::extend`], but the offset wraps and the field stops at the end of the word.
     pub fn bit_field(&self, a: Value, offset: Value, width: Value, signed: bool) -> Value {
+        if self.known(offset).is_none() {
+            // This is no longer, and NVIDIA's compiler can get a varying offset wrong.
+            let shifted = if signed { self.sar(a, offset) } else { self.shr(a, offset) };
+            return self.extend(shifted, 0, self.min_u(width, 32), signed);
+        }
         let offset = self.and(offset, 31);
         self.extend(a, offset, self.min_u(width, self.sub(32, offset)), signed)
     }

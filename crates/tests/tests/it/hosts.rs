@@ -122,7 +122,7 @@ fn a_descriptor_that_a_loop_loads_is_bound_after_it() {
 fn a_loop_that_runs_once_for_each_lane_leaves_no_loop() {
     let waterfall = "s_mov_b32 s4, exec_lo\nagain: v_readfirstlane_b32 s5, v0\nv_cmp_eq_u32 vcc_lo, s5, v0
         s_and_saveexec_b32 s6, vcc_lo\nv_mov_b32 v1, s5\ns_xor_b32 exec_lo, exec_lo, s6\ns_cbranch_execnz again
-        s_mov_b32 exec_lo, s4";
+        s_mov_b32 exec_lo, s4\nv_lshlrev_b32 v0, 2, v0";
     assert!(
         text_of(compute(waterfall), &Host::default())
             .is_none_or(|text| !text.contains("OpLoopMerge") && !text.contains("OpSwitch"))

@@ -3,6 +3,7 @@
 mod accuracy;
 mod diff;
 mod guide;
+mod records;
 mod streams;
 mod trace;
 

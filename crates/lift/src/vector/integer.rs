@@ -154,10 +154,14 @@ impl Calc<'_> {
             self.select(self.lt_u(index, 8), plain, fill)
         };
         let half = |offset: u32| match self.known(selectors).map(|all| all as u32 >> offset & 0xffff) {
-            Some(pair @ (0x0100 | 0x0302 | 0x0504 | 0x0706)) => self.shr(bytes[pair as usize >> 2 & 1], (pair & 2) * 8),
-            _ => self.or(byte(offset), self.shl(byte(offset + 8), 8)),
+            Some(pair @ (0x0100 | 0x0302 | 0x0504 | 0x0706)) => {
+                let moved = self.shr(bytes[pair as usize >> 2 & 1], (pair & 2) * 8);
+                if offset == 0 { self.and(moved, 0xffff) } else { self.shl(moved, 16) }
+            }
+            // Joined with an or, NVIDIA's compiler can lose the swap of a 16-bit number's bytes.
+            _ => self.add(self.shl(byte(offset), offset), self.shl(byte(offset + 8), offset + 8)),
         };
-        self.pack_16(half(0), half(16))
+        self.or(half(0), half(16))
     }
 
     /// The limit on the side of the sign of `a`.

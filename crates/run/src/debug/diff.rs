@@ -12,7 +12,8 @@ use wavelift_ir::probe::Probe;
 use wavelift_isa::Inst;
 
 use super::accuracy::{Accuracy, Shape};
-use super::guide::{Guide, Records};
+use super::guide::Guide;
+use super::records::Records;
 use super::streams::{MOST_BYTES, RUN_BYTES, Recording, Room, record};
 use super::{Culprit, Error};
 use crate::gpu::{self, Prepared};

@@ -3,7 +3,7 @@
 //! Where a result is within its accuracy, the interpreter goes on with the device's. So errors do not add up, and the
 //! first result that is outside is the instruction's own fault.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::fmt;
 
 use wavelift::{Plan, Stage};
@@ -11,7 +11,7 @@ use wavelift_ir::probe::Probe;
 use wavelift_isa::{Class, Opcode, Operand, Ty};
 
 use super::accuracy::{Accuracy, Shape, is_open_double};
-use super::streams::Stream;
+use super::records::{Reader, Records};
 use super::{Pick, follow_exec, register_name};
 use crate::interp::{Sight, lanes_of};
 
@@ -49,46 +49,11 @@ impl fmt::Display for Culprit {
     }
 }
 
-/// A shader's records, by the key of their lane without a pixel's depth.
-pub struct Records {
-    streams: HashMap<[u32; 4], Vec<Stream>>,
-    plan: Plan,
-}
-
-fn without_depth(mut key: [u32; 4], is_pixel: bool) -> [u32; 4] {
-    key[2] *= u32::from(!is_pixel);
-    key
-}
-
-impl Records {
-    pub fn new(all: Vec<Stream>, stage: &Stage, plan: Plan) -> Self {
-        let mut streams = HashMap::<_, Vec<_>>::new();
-        for stream in all {
-            streams.entry(without_depth(stream.key, matches!(stage, Stage::Pixel(_)))).or_default().push(stream);
-        }
-        Self { streams, plan }
-    }
-
-    /// The words of the lane with this key, by tag. Of the fragments of a pixel, it is the nearest in depth.
-    fn take(&mut self, key: [u32; 4], is_pixel: bool) -> HashMap<u32, VecDeque<u32>> {
-        let mut queues = HashMap::<_, VecDeque<_>>::new();
-        let Some(streams) = self.streams.get_mut(&without_depth(key, is_pixel)) else { return queues };
-        if let Some(nearest) = (0..streams.len()).min_by_key(|&at| streams[at].key[2].abs_diff(key[2])) {
-            streams
-                .remove(nearest)
-                .records
-                .into_iter()
-                .for_each(|one| queues.entry(one.tag).or_default().push_back(one.word));
-        }
-        queues
-    }
-}
-
 /// What is followed of one of the interpreter's waves.
 #[derive(Default)]
 struct Wave {
     keys: Vec<[u32; 4]>,
-    queues: Vec<HashMap<u32, VecDeque<u32>>>,
+    readers: Vec<Reader>,
     /// The registers and EXEC before the present instruction, and what that has written.
     registers: HashMap<Operand, [u32; 64]>,
     exec: u64,
@@ -119,14 +84,14 @@ impl Guide {
             _ if self.culprit.is_some() => {}
             Probe::Launch { .. } => {
                 let keys: Vec<_> = (0..sight.lanes()).map(|lane| sight.key(lane)).collect();
-                let queue = |lane: usize| match sight.mask >> lane & 1 {
-                    0 => HashMap::new(),
-                    _ => records.take(keys[lane], is_pixel),
+                let reader = |lane: usize| match sight.mask >> lane & 1 {
+                    0 => Reader::default(),
+                    _ => records.take(keys[lane]),
                 };
-                let queues = (0..keys.len()).map(queue).collect();
+                let readers = (0..keys.len()).map(reader).collect();
                 *wave = Wave {
                     keys,
-                    queues,
+                    readers,
                     shares_scalars: is_compute || records.plan == Plan::PerLane,
                     ..Wave::default()
                 };
@@ -140,7 +105,7 @@ impl Guide {
             }
             probe => {
                 let Some(register) = probe.register() else { return };
-                let (culprit, has_raced) = wave.compare(&mut sight, register, is_pixel);
+                let (culprit, has_raced) = wave.compare(&mut sight, register, records);
                 (self.culprit, self.has_raced) = (culprit, self.has_raced || has_raced);
                 let words = std::array::from_fn(|lane| sight.word(lane % sight.lanes()));
                 let old = wave.registers.get(&register).filter(|_| register.is_vgpr()).unwrap_or(&words);
@@ -158,7 +123,13 @@ impl Wave {
     }
 
     /// Compares a write in each lane that has a record of it, and says whether the device's order decided it.
-    fn compare(&mut self, sight: &mut Sight<'_, '_, '_>, register: Operand, is_pixel: bool) -> (Option<Culprit>, bool) {
+    fn compare(
+        &mut self,
+        sight: &mut Sight<'_, '_, '_>,
+        register: Operand,
+        records: &mut Records,
+    ) -> (Option<Culprit>, bool) {
+        let is_pixel = matches!(sight.shader.state.stage, Stage::Pixel(_));
         let (inst, is_input, origin) = (sight.inst, matches!(sight.probe, Probe::Input(_)), sight.origin);
         let accuracy = match is_input {
             true if is_pixel => Accuracy::INTERPOLATED,
@@ -172,13 +143,13 @@ impl Wave {
         };
         let (mut spread, mut has_raced) = (None, false);
         for lane in lanes_of(if is_input { sight.mask } else { self.exec }) {
-            let mut next =
-                |probe: Probe| self.queues[lane].get_mut(&(origin << Probe::BITS | probe.imm()))?.pop_front();
+            let tag = |probe: Probe| origin << Probe::BITS | probe.imm();
+            let mut next = |probe: Probe| self.readers[lane].next(tag(probe));
             let own = sight.word(lane);
             let bits = [false, true].map(|upper| {
                 (register.is_scalar() && !is_input).then(|| next(Probe::Mask(register.0, upper))).flatten()
             });
-            let pair = match (next(sight.probe), bits[lane / 32]) {
+            let mut pair = match (next(sight.probe), bits[lane / 32]) {
                 _ if !register.is_vgpr() && !self.shares_scalars => continue,
                 (Some(word), _) => [word, own],
                 (None, Some(bit)) => [bit, own >> (lane % 32) & 1],
@@ -191,8 +162,13 @@ impl Wave {
                     && accuracy.accepts(shape, pair, spread.get_or_insert_with(|| sight.sampling_spread())[lane]))
                 || (!is_input && self.reads_denormal(sight, lane));
             if !is_accepted {
-                return (Some(self.blame(sight, register, lane, pair)), has_raced);
-            } else if pair[0] != pair[1] && bits[lane / 32].is_none() {
+                let fits = |word| is_pixel && register.is_vgpr() && accuracy.accepts(shape, [word, own], 0.0);
+                match records.exchange(&mut self.readers[lane], tag(sight.probe), fits) {
+                    Some(word) => pair[0] = word,
+                    None => return (Some(self.blame(sight, register, lane, pair)), has_raced),
+                }
+            }
+            if pair[0] != pair[1] && bits[lane / 32].is_none() {
                 sight.replace(lane, pair[0]);
                 has_raced |= accuracy == Accuracy::Open && !inst.op.is_interp();
             }

@@ -1,7 +1,9 @@
 //! Carries the structure over. A branch whose condition has become constant leaves only the arm that it picks.
+//!
+//! A loop carries a condition as 0 or 1, since NVIDIA's compiler can crash on a Boolean phi at the start of one.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Class, ConstructId, Op, Value};
+use wavelift_ir::{Class, ConstructId, Op, Ty, Value};
 
 use crate::Lowering;
 
@@ -77,7 +79,10 @@ impl Lowering<'_> {
         for phi in func.phis(marker) {
             let width = self.full_width(phi);
             for index in 0..width {
-                let operand = self.part(func.args(phi)[edge as usize], width, index);
+                let mut operand = self.part(func.args(phi)[edge as usize], width, index);
+                if is_start && func[phi].ty == Ty::Bool {
+                    operand = self.b.select(operand, 1, 0);
+                }
                 self.control.frames[depth].operands[usize::from(is_start)].push(operand);
             }
         }
@@ -99,9 +104,15 @@ impl Lowering<'_> {
         let frame = &mut self.control.frames[depth];
         (frame.id, frame.picked, frame.has_picked, frame.first_phi) =
             (id, picked.unwrap_or(0), runs, self.b.next_value());
+        let mut carried = SmallVec::<_, 4>::new();
         for (phi, id) in func.phis(at).filter_map(|phi| Some((phi, id?))) {
+            let ty = if func[phi].ty == Ty::Bool { Ty::B32 } else { func[phi].ty };
             let parts: SmallVec<_, 8> =
-                (0..self.full_width(phi)).map(|_| self.b.loop_phi(id, func[phi].ty, Class::Lane)).collect();
+                (0..self.full_width(phi)).map(|_| self.b.loop_phi(id, ty, Class::Lane)).collect();
+            if func[phi].ty == Ty::Bool { carried.push((phi, parts)) } else { self.set_parts(phi, &parts) }
+        }
+        for (phi, mut parts) in carried {
+            parts.iter_mut().for_each(|part| *part = self.b.eq(*part, 1));
             self.set_parts(phi, &parts);
         }
         runs

@@ -6,7 +6,7 @@
 //! it on. The phis that such edges reach or pass become variables, so the output stays linear in size.
 //!
 //! SPIR-V also allows breaking a loop from a switch, and continuing it from several. Mesa 26.2 can get both wrong.
-//! A loop that never repeats is written as a scope, since NVIDIA's compiler can crash on its unreachable continue block.
+//! A loop that never repeats is written as a scope, and a scope that is left only at its end as straight code.
 
 use spirv::Op as S;
 use wavelift_ir::{ConstructId, Func, Op, Value};

@@ -128,3 +128,11 @@ fn a_loop_that_runs_once_for_each_lane_leaves_no_loop() {
             .is_none_or(|text| !text.contains("OpLoopMerge") && !text.contains("OpSwitch"))
     );
 }
+
+#[test]
+fn a_loop_carries_no_boolean() {
+    let text = "again: v_add_nc_u32 v1, 1, v1\nv_readfirstlane_b32 s5, v0\nv_cmpx_ne_u32 s5, v0\ns_cbranch_execnz again
+        s_mov_b32 exec_lo, -1\nv_lshlrev_b32 v0, 2, v0";
+    let Some(text) = text_of(compute(&format!("v_mov_b32 v1, 0\n{text}")), &Host::default()) else { return };
+    assert!(text.contains("OpLoopMerge") && !text.contains("OpPhi %bool"), "{text}");
+}

@@ -184,7 +184,7 @@ impl Wave<'_> {
 
     /// Opens a loop that starts with `first`, and whose body writes the slots `written`.
     pub fn begin_loop(&mut self, first: Option<&Inst>, written: SlotSet, mut assumes: Assumptions) -> ConstructId {
-        // Where lanes can `continue`, ACO keeps the loop's lanes in an SGPR. What is assumed of EXEC should hold of those.
+        // Where lanes can `continue`, ACO keeps the loop's lanes in an SGPR, and the assumptions are about those.
         let exec_from = first.filter(|_| !self.b.literal).and_then(|inst| self.exec_source(inst, written));
         exec_from.into_iter().for_each(|source| self.load_exec(source));
         let id = self.begin(Op::Loop, Value::UNDEF);

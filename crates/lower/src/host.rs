@@ -68,7 +68,6 @@ features! {
     SubgroupArithmetic "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT", true;
     SubgroupQuad "VK_SUBGROUP_FEATURE_QUAD_BIT", true;
     SubgroupFragment "VK_SHADER_STAGE_FRAGMENT_BIT in subgroupSupportedStages", true;
-    InterpolationFunctions "shaderSampleRateInterpolationFunctions", true;
     SignedZeroInfNan16 "shaderSignedZeroInfNanPreserveFloat16", true;
     SignedZeroInfNan32 "shaderSignedZeroInfNanPreserveFloat32", true;
     SignedZeroInfNan64 "shaderSignedZeroInfNanPreserveFloat64", true;

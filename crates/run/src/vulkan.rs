@@ -88,6 +88,6 @@ pub fn exit_past_driver(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-fn require(present: bool, feature: &str) -> Result<()> {
+pub(crate) fn require(present: bool, feature: &str) -> Result<()> {
     if present { Ok(()) } else { Err(Error::Lacks(feature.to_owned())) }
 }

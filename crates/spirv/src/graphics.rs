@@ -162,7 +162,6 @@ impl Writer<'_> {
         if weighting == weighting.centred() {
             return self.op(S::Load, ty, &[variable]);
         }
-        self.capability(Capability::SampleRateShading);
         self.capability(Capability::InterpolationFunction);
         if matches!(weighting, Weighting::Centroid | Weighting::LinearCentroid) {
             return self.glsl(Glsl::InterpolateAtCentroid, ty, &[variable]);

@@ -9,7 +9,7 @@ use wavelift_capture::{Capture, Draw, Memory, Targets, Work};
 use super::bind::with_arguments;
 use super::loops::LoopWatch;
 use super::{Compiled, Error, Options, Outcome, host};
-use crate::vulkan::{Arguments, Attachments, Binding, Device, ShaderCode, vk, within};
+use crate::vulkan::{Arguments, Attachments, Binding, Device, ShaderCode, require, vk, within};
 
 /// A capture's work, ready to run on a device.
 pub struct Prepared<'d> {
@@ -105,6 +105,9 @@ impl<'d> Prepared<'d> {
         let components = |stage: &Reflection| 4 * (u32::BITS - stage.interface.locations.leading_zeros());
         within("the number of vertex output components", components(vertex), limits.max_vertex_output_components)?;
         within("the number of pixel input components", components(pixel), limits.max_fragment_input_components)?;
+        let interpolates = declares(&self.shaders[1].module.spirv, spirv::Capability::InterpolationFunction);
+        let is_offered = self.device.features.shader_sample_rate_interpolation_functions;
+        require(is_offered || !interpolates, "shaderSampleRateInterpolationFunctions")?;
         let is_storage = |ty| matches!(ty, DescriptorType::StorageBuffer | DescriptorType::StorageImage);
         let outputs = draw.targets + pixel.bindings.list.iter().filter(|binding| is_storage(binding.ty)).count() as u32;
         Ok(within("the number of pixel output resources", outputs, limits.max_fragment_combined_output_resources)?)
@@ -127,6 +130,14 @@ impl<'d> Prepared<'d> {
         }
         Ok(())
     }
+}
+
+/// Whether `capability` is among the instructions that follow the header of `module`.
+fn declares(module: &[u32], capability: spirv::Capability) -> bool {
+    let pairs = module[5..].as_chunks().0.iter();
+    pairs
+        .take_while(|[first, _]| *first == 2 << 16 | spirv::Op::Capability as u32)
+        .any(|pair| pair[1] == capability as u32)
 }
 
 impl Options {
